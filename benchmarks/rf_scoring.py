@@ -9,6 +9,7 @@ import torch
 
 from hepascope.jobs.machine import core_count
 from hepascope.jobs.tasks import Context
+from hepascope.learning.cpu.cores import settle_thread
 from hepascope.learning.datasets import pack
 from hepascope.learning.devices import Device
 from hepascope.learning.feeding import Feed
@@ -19,7 +20,7 @@ from hepascope.learning.scoring import item_scores, window_outputs
 from hepascope.learning.windows import Layout
 from plain import plain_network
 
-LINES = 256
+LINES, ROUNDS = 256, 25
 PAPER_MS_A_LINE = 0.55
 
 
@@ -30,10 +31,13 @@ def median_ms(work: Callable[[], object], repeats: int) -> float:
 def main() -> None:
     frame = np.random.default_rng(0).random((1100, LINES), np.float32)
     peer, lines = plain_network(RF_PAPER, 2).eval(), torch.tensor(frame[38:-38].T)[:, None, None]
-    with torch.no_grad():
-        plain = median_ms(lambda: sum(int(peer(line).argmax()) for line in lines) / LINES, 30)
+
+    @torch.no_grad()
+    def vote_by_line() -> float:
+        return sum(int(peer(line).argmax()) for line in lines) / LINES
 
     context = Context(pack([frame], RF_PAPER.input_shape), cores=core_count())
+    threads = torch.get_num_threads()
     device, network = Device(context, "float32"), Network(RF_PAPER, Objective("binary"))
     network.initialise(np.random.SeedSequence(0))
     with device.in_use():
@@ -45,8 +49,16 @@ def main() -> None:
             outputs = window_outputs(network, feed, grid, device, torch.float32, context.check)
             return item_scores(network, outputs, grid, Reading()).votes
 
-        ours = median_ms(vote, 300)
-    print(f"PyTorch by line: {plain:.1f} ms. Hepascope on {device.hardware}: {ours:.2f} ms, {plain / ours:.1f}×.")
+        rounds = []
+        for _ in range(ROUNDS):  # in turn, so that a slow spell of the computer hits both
+            torch.set_num_threads(threads)
+            plain = median_ms(vote_by_line, 3)
+            settle_thread()
+            rounds.append((plain, median_ms(vote, 30)))
+    plain, ours = np.median(rounds, axis=0)
+    low, middle, high = np.percentile([plain / ours for plain, ours in rounds], [25, 50, 75])
+    print(f"PyTorch by line: {plain:.1f} ms. Hepascope on {device.hardware}: {ours:.2f} ms.")
+    print(f"Ratio over {ROUNDS} rounds: median {middle:.1f}×, quartiles {low:.1f}× and {high:.1f}×.")
     print(f"The paper's own computer took {PAPER_MS_A_LINE * LINES:.0f} ms.")
 
 

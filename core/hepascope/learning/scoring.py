@@ -15,7 +15,7 @@ from hepascope.learning.tasks import Scores
 from hepascope.learning.windows import Grid, Places
 
 VALUES_PER_BATCH = {"cpu": 2**21, "mps": 2**25, "cuda": 2**27}
-PICTURES_PER_BATCH_AT_LEAST = 16
+PICTURES_PER_BATCH_AT_LEAST, LINES_PER_BATCH_AT_LEAST = 16, 256
 
 
 @torch.no_grad()
@@ -26,7 +26,8 @@ def window_outputs(
     architecture = network.architecture
     starts, widths = grid.places.starts, grid.places.widths
     values = architecture.activations() + math.prod(architecture.input_shape)
-    size = max(2 ** int(math.log2(VALUES_PER_BATCH[device.kind] / values)), PICTURES_PER_BATCH_AT_LEAST)
+    least = LINES_PER_BATCH_AT_LEAST if architecture.reads_lines else PICTURES_PER_BATCH_AT_LEAST
+    size = max(2 ** int(math.log2(VALUES_PER_BATCH[device.kind] / values)), least)
     network.eval()
 
     def score(first: int) -> Tensor:
@@ -35,7 +36,7 @@ def window_outputs(
             (windows,) = feed.batches(Places(starts[first : first + size], widths[first : first + size]), size)
             return network(windows, None, device.trunk, dtype)
 
-    # A batch of pictures spreads its own chunks over the cores. A batch of lines is too small for that.
+    # A batch of pictures spreads its own chunks over the cores. A batch of lines has too few to fill them.
     firsts = range(0, len(starts), size)
     return torch.cat(device.spread(score, firsts) if architecture.reads_lines else [score(first) for first in firsts])
 

@@ -7,13 +7,13 @@ from torch import Tensor
 
 from hepascope.jobs.tasks import Context
 from hepascope.learning.cpu.blocks import BlockPass
-from hepascope.learning.cpu.lines import LinePass
-from hepascope.learning.network import Network, channels_first, channels_last
+from hepascope.learning.cpu.lines import LinesPass
+from hepascope.learning.network import Network, channels_first, channels_last, plain_trunk
 
 
 class _Learning(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, way: BlockPass | LinePass, x: Tensor, *_parameters: Tensor) -> Tensor:
+    def forward(ctx: Any, way: BlockPass | LinesPass, x: Tensor, *_parameters: Tensor) -> Tensor:
         ctx.way = way
         return way.forward(x)
 
@@ -24,15 +24,16 @@ class _Learning(torch.autograd.Function):
 
 
 def cpu_trunk(context: Context, network: Network, x: Tensor) -> Tensor:
-    x = channels_last(x)
-    for block in network.blocks:
-        way: BlockPass | LinePass
-        if block.activation != "tanh":
-            way = BlockPass(context, block, x)
-        elif network.architecture.reads_lines and not block.norm:
-            way = LinePass(context, block, x)
-        else:
-            x = channels_last(block(channels_first(x)))
-            continue
-        x = _Learning.apply(way, x, *block.parameters()) if torch.is_grad_enabled() else way.forward(x)
+    architecture, x = network.architecture, channels_last(x)
+    if architecture.activation != "tanh":
+        for block in network.blocks:
+            x = _through(BlockPass(context, block, x), x, block)
+    elif architecture.reads_lines and not any(conv.norm for conv in architecture.convs):
+        x = _through(LinesPass(context, network.blocks, x), x, network.convs)
+    else:
+        return plain_trunk(network, channels_first(x))
     return channels_first(x)
+
+
+def _through(way: BlockPass | LinesPass, x: Tensor, layers: torch.nn.Module) -> Tensor:
+    return _Learning.apply(way, x, *layers.parameters()) if torch.is_grad_enabled() else way.forward(x)
