@@ -19,6 +19,8 @@ TYPICAL_BATCH = 32
 
 # Nanoseconds for a multiply-add in a direct convolution, a transform and a product of spectra, and for moving a value.
 COSTS = {torch.float32: (0.0095, 0.018, 0.025, 2.0), torch.bfloat16: (0.0055, 0.007, 0.012, 1.2)}
+if torch.backends.cpu.get_cpu_capability() != "AVX512":  # narrower vectors cost direct convolution the most
+    COSTS[torch.float32] = (0.025, 0.028, 0.02, 2.5)
 # Spectra move more memory, and so suffer more on a busy machine. They must promise at least this gain.
 LEAST_GAIN = 1.25
 
