@@ -13,7 +13,8 @@ from pydicom.encaps import generate_frames
 from pydicom.uid import UID
 
 from hepascope.formats import jpeg
-from hepascope.formats.dicom.tags import BIG_ENDIAN, UNDEFINED_LENGTH, Header
+from hepascope.formats.dicom.skimming import UNDEFINED_LENGTH
+from hepascope.formats.dicom.tags import BIG_ENDIAN, Header
 from hepascope.formats.limits import check_frame_size, cut_short, damaged
 from hepascope.formats.scan import ScanError
 

@@ -68,8 +68,8 @@ def _frame_rate(header: Header) -> float | None:
 
 def _identity(header: Header) -> Identity:
     patient_id = str(header.get("PatientID", ""))
-    if not patient_id.isascii() or "\x1b" in patient_id:  # only the data set knows the character set
-        patient_id = str(header.dataset.PatientID)
+    if not patient_id.isascii() or "\x1b" in patient_id:
+        patient_id = header.tags.in_character_set("PatientID")
     dates = (_date(header.get(keyword, "")) for keyword in ("StudyDate", "AcquisitionDate", "ContentDate"))
     return Identity(patient_id.strip(), str(header.get("StudyInstanceUID", "")), next(filter(None, dates), None))
 

@@ -1,5 +1,6 @@
 """A DICOM picture's scale, from its ultrasound regions or else its pixel spacing."""
 
+from functools import lru_cache
 from itertools import combinations
 from math import isclose
 from typing import Any
@@ -41,9 +42,9 @@ def calibration(header: Header, rows: int, columns: int) -> dict[str, Any]:
     return {"mm_per_pixel": main.mm_per_pixel, "regions": tuple(regions), "calibrated_by": "region"}
 
 
-def _tissue_region(item: Any) -> Region | None:
+@lru_cache(maxsize=256)  # files that state the same regions share their `Tags`
+def _tissue_region(tags: Tags) -> Region | None:
     try:
-        tags = Tags(item)
         if any(tags.get(keyword) != wanted for keyword, wanted in TISSUE_IN_CM.items()):
             return None
         x0, y0, x1, y1 = (int(tags.get(keyword)) for keyword in CORNERS)
