@@ -1,4 +1,5 @@
 import csv
+import hashlib
 import io
 from collections import defaultdict
 
@@ -10,10 +11,12 @@ from scipy import ndimage
 import scan_files as make
 from hepascope.cohort import duplicates, editing
 from hepascope.cohort.duplicates import find_copies
-from hepascope.cohort.fingerprints import fingerprint
+from hepascope.cohort.fingerprints import fingerprint, fingerprints, reduced
 from hepascope.cohort.flags import Cohort
 from hepascope.cohort.importing import import_folder
+from hepascope.cohort.placement import look_ahead
 from hepascope.formats.opening import open_scan
+from hepascope.roi.screen import Screen
 from hepascope.simulate.screens import random_screen
 from hepascope.simulate.settings import SMALL
 
@@ -145,3 +148,15 @@ def test_neighbouring_frames_of_real_livers_are_found(shared):
 def test_real_screens_of_one_scanner_stay_apart(project, shared):
     for folder in ("bmode/byra-steatosis-frames", "masks/vitale-abdominal/images"):
         assert import_folder(project, shared / "data" / folder).duplicates == []
+
+
+def test_frames_read_together_give_what_each_gives_alone(screens):
+    frames = [*screens[:4], np.zeros((70, 70), np.uint8), grain((70, 90), 1), np.dstack([screens[4]] * 3), ~screens[5]]
+    assert fingerprints(list(map(reduced, frames))) == list(map(fingerprint, frames))
+    assert look_ahead(list(map(Screen, frames))) == [look_ahead([Screen(frame)])[0] for frame in frames]
+
+
+def test_fingerprints_stay_those_that_projects_have_stored():
+    pixels = np.frombuffer(hashlib.shake_128(b"speckle").digest(300 * 401 * 3), np.uint8).reshape(300, 401, 3)
+    patterns = b"".join(map(fingerprint, (pixels, pixels[:100, :, 0], pixels[:40, :50, 0], np.tril(pixels[..., 0]))))
+    assert hashlib.sha256(patterns).hexdigest()[:16] == "ff875148fe8bd50e"

@@ -2,18 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from hepascope.cohort.fingerprints import FINGERPRINT, SKETCH_BITS, same_picture
+from hepascope.jobs import machine
 from hepascope.jobs.progress import Progress
 from hepascope.project.linking import Links
 from hepascope.project.project import Project
 from hepascope.project.scans import NewScan, Source, scan_code
 
 BLOCK = 1024
+MOST_THREADS = 4
 LEAST_AGREEING = 157  # of a sketch's 256 bits; unrelated ones agree in 128, give or take 8
 ENOUGH = 512
 MOST_CANDIDATES = 4  # for one scan within one block; a large set of copies still hangs together through them
@@ -75,7 +78,7 @@ def find_copies(
     distinct = np.array([position for position in firsts.values() if records["side"][position]], dtype=np.intp)
     _, file_numbers = np.unique(np.array([hash(file) for file in files], dtype=np.int64), return_inverse=True)
     start = int(np.searchsorted(distinct, searched))
-    with threadpool_limits(1, "blas"):  # between these short products, more threads would only spin
+    with threadpool_limits(1, "blas"):  # between these short products, its own threads would only spin
         for later, earlier in _candidates(records["sketch"][distinct], file_numbers[distinct], start, progress):
             later, earlier = distinct[later], distinct[earlier]
             same = same_picture(records.take(later), records.take(earlier))
@@ -93,19 +96,29 @@ def _candidates(
     sketches: np.ndarray, files: np.ndarray, start: int, progress: Progress
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Pairs of like sketches, each from `start` on against all before it."""
-    progress.begin("Looking for duplicates", (len(sketches) ** 2 - start**2) or None)
-    for top in range(start, len(sketches), BLOCK):
-        end = min(top + BLOCK, len(sketches))
-        for left in range(0, end, BLOCK):
-            progress.check()
-            rows, columns, agreeing = _alike(sketches[top:end], sketches[left : min(left + BLOCK, end)])
-            later, earlier = top + rows, left + columns
-            order = np.lexsort((-agreeing, later))
-            order = order[((earlier < later) & (files[earlier] != files[later]))[order]]
-            ranks = np.arange(len(order)) - np.searchsorted(later[order], later[order])
-            if len(best := order[ranks < MOST_CANDIDATES]):
-                yield later[best], earlier[best]
-        progress.advance(end**2 - top**2)
+    count = len(sketches)
+
+    def best_pairs(block: tuple[slice, slice]) -> tuple[np.ndarray, np.ndarray]:
+        rows, columns, agreeing = _alike(sketches[block[0]], sketches[block[1]])
+        later, earlier = block[0].start + rows, block[1].start + columns
+        order = np.lexsort((-agreeing, later))
+        order = order[((earlier < later) & (files[earlier] != files[later]))[order]]
+        ranks = np.arange(len(order)) - np.searchsorted(later[order], later[order])
+        best = order[ranks < MOST_CANDIDATES]
+        return later[best], earlier[best]
+
+    blocks = [
+        (slice(top, end), slice(left, min(left + BLOCK, end)))
+        for top in range(start, count, BLOCK)
+        for end in [min(top + BLOCK, count)]
+        for left in range(0, end, BLOCK)
+    ]
+    cores = min(machine.core_count(), MOST_THREADS)
+    with ThreadPoolExecutor(cores) as threads:
+        found = threads.map(best_pairs, blocks, buffersize=2 * cores)
+        for later, earlier in progress.track(found, "Looking for duplicates", len(blocks) or None):
+            if len(later):
+                yield later, earlier
 
 
 def _alike(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from hepascope.cohort.fingerprints import fingerprint
+from hepascope.cohort.fingerprints import Reduced, fingerprints, reduced
 from hepascope.cohort.frames import pick_frames
 from hepascope.cohort.patients import storable_id
 from hepascope.cohort.placement import look_ahead
@@ -17,8 +17,9 @@ from hepascope.formats.opening import open_scan
 from hepascope.formats.profiles import ScannerProfile
 from hepascope.formats.scan import Identity, NeedsProfile, NotAScan, ScanError, ScanInfo
 from hepascope.formats.sources import read_bytes
+from hepascope.roi.screen import Screen
 
-MOST_WAITING_BYTES = 12 * 2**20
+MOST_WAITING_FRAMES, MOST_WAITING_BYTES = 24, 36 * 2**20
 
 
 class FrameReading(BaseModel):
@@ -51,7 +52,8 @@ class _Frames:
     """Decoded frames wait here, since one step for many is a third faster than all steps for each in turn."""
 
     def __init__(self) -> None:
-        self._waiting: list[tuple[FrameReading, ScanInfo, np.ndarray]] = []
+        self._waiting: list[tuple[FrameReading, Reduced]] = []
+        self._screens: list[tuple[FrameReading, Screen]] = []
         self._bytes = 0
 
     def __len__(self) -> int:
@@ -59,19 +61,23 @@ class _Frames:
 
     def add(self, info: ScanInfo, index: int, pixels: np.ndarray, file_bytes: int) -> FrameReading:
         """The reading is empty until `finish`. A frame may be a view of its whole file, and so keep that in memory."""
-        self._waiting.append((reading := FrameReading(index=index), info, pixels))
+        # What passes over the whole frame is done at once, while the processor's cache has it.
+        self._waiting.append((reading := FrameReading(index=index), reduced(pixels)))
+        if info.kind == "bmode":
+            self._screens.append((reading, Screen(pixels)))
         self._bytes += max(pixels.nbytes, file_bytes)
-        if self._bytes > MOST_WAITING_BYTES:
+        if self._bytes > MOST_WAITING_BYTES or len(self) == MOST_WAITING_FRAMES:
             self.finish()
         return reading
 
     def finish(self) -> None:
-        for reading, _, pixels in self._waiting:
-            reading.fingerprint = fingerprint(pixels)
-        if bmode := [(reading, pixels) for reading, info, pixels in self._waiting if info.kind == "bmode"]:
-            for (reading, _), found in zip(bmode, look_ahead([pixels for _, pixels in bmode]), strict=True):
-                reading.look_ahead = found
-        self._waiting, self._bytes = [], 0
+        patterns = fingerprints([picture for _, picture in self._waiting])
+        for (reading, _), pattern in zip(self._waiting, patterns, strict=True):
+            reading.fingerprint = pattern
+        placements = look_ahead([screen for _, screen in self._screens])
+        for (reading, _), placement in zip(self._screens, placements, strict=True):
+            reading.look_ahead = placement
+        self._waiting, self._screens, self._bytes = [], [], 0
 
 
 def read_files(

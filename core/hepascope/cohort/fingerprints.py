@@ -7,7 +7,9 @@ Brightness, gradients, and horizontal and vertical lines cancel in that differen
 
 import hashlib
 import math
+from collections.abc import Sequence
 from functools import cache, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -38,33 +40,61 @@ FINGERPRINT = np.dtype(
 )
 
 
+class Reduced(NamedTuple):
+    """All that a fingerprint needs of a frame."""
+
+    digest: bytes
+    side: int
+    fine: np.ndarray
+
+
 def fingerprint(frame: np.ndarray) -> bytes:
     """One `FINGERPRINT` record for a B-mode, RF or IQ frame. Nothing legible can be made from it."""
+    return fingerprints([reduced(frame)])[0]
+
+
+def reduced(frame: np.ndarray) -> Reduced:
     shortest = min(frame.shape[:2])
     side = SIDE if shortest >= 130 else SIDE // 2 if shortest >= 66 else SIDE // 4
-    fine = _reduced(frame, 2 * (side + 1))
-    record = np.zeros((), FINGERPRINT)
-    record["pixels"] = hashlib.sha256(repr(frame.shape[:2]).encode() + fine.tobytes()).digest()[:16]
-    darkest = fine.min()
-    if darkest == fine.max():
-        return record.tobytes()
+    fine = _levels(frame, 2 * (side + 1))
+    return Reduced(hashlib.sha256(repr(frame.shape[:2]).encode() + fine.tobytes()).digest()[:16], side, fine)
 
+
+def fingerprints(pictures: Sequence[Reduced]) -> list[bytes]:
+    """The records of several frames, which is quicker than one by one."""
+    records = np.zeros(len(pictures), FINGERPRINT)
+    records["pixels"] = [picture.digest for picture in pictures]
+    for side in {picture.side for picture in pictures}:
+        indices = [index for index, picture in enumerate(pictures) if picture.side == side]
+        fine = np.stack([pictures[index].fine for index in indices])
+        darkest = fine.min(axis=(1, 2))
+        patterns = _patterns(fine, darkest)
+        places, signs = _sketch_terms(side)
+        sums = (patterns.take(places, axis=1) * signs).sum(axis=1, dtype=np.int8)
+        records["side"][indices] = side * (darkest < fine.max(axis=(1, 2)))
+        records["clear"][indices] = np.packbits(patterns != 0, axis=1).view("<u8")
+        records["sign"][indices] = np.packbits(patterns > 0, axis=1).view("<u8")
+        records["sketch"][indices] = np.packbits(sums > 0, axis=1)
+    return [record.tobytes() for record in records]
+
+
+def _patterns(fine: np.ndarray, darkest: np.ndarray) -> np.ndarray:
+    """For each picture of a stack, the sign at each crossing: 0 outside tissue, and for the weakest third within it."""
     cells = by_cell(fine, np.add)
-    difference = (cells[:-1, :-1] + cells[1:, 1:] - cells[:-1, 1:] - cells[1:, :-1]).ravel()
-    strength = np.abs(difference) * _tissue(fine, darkest).ravel()
-    pattern = np.zeros(SIDE * SIDE, np.int8)
-    if len(present := strength[strength > 0]):
-        third = len(present) // 3
-        pattern[: side * side] = np.sign(difference) * (strength > max(np.partition(present, third)[third], FAINT))
-    places, signs = _sketch_terms(side)
-    record["side"] = side
-    record["clear"] = np.packbits(pattern != 0).view("<u8")
-    record["sign"] = np.packbits(pattern > 0).view("<u8")
-    record["sketch"] = np.packbits((pattern.take(places) * signs).sum(axis=0, dtype=np.int8) > 0)
-    return record.tobytes()
+    steps = cells[:, :-1] - cells[:, 1:]
+    differences = (steps[..., :-1] - steps[..., 1:]).reshape(len(fine), -1)
+    strengths = np.abs(differences) * _tissue(fine, darkest).reshape(len(fine), -1)
+    patterns = np.zeros((len(fine), SIDE * SIDE), np.int8)
+    signs = patterns[:, : differences.shape[1]]
+    signs[:] = (differences > 0).view(np.int8) - (differences < 0).view(np.int8)
+    ordered = np.sort(strengths.astype(np.int32))
+    present = (strengths > 0).sum(axis=1, dtype=np.int16)
+    third = ordered[np.arange(len(fine)), -np.maximum(present - present // 3, 1)]
+    signs *= strengths > np.maximum(third, FAINT).astype(np.int16)[:, None]
+    return patterns
 
 
-def _reduced(frame: np.ndarray, size: int) -> np.ndarray:
+def _levels(frame: np.ndarray, size: int) -> np.ndarray:
     """Grey levels as int16 (size, size). RF becomes its amplitude, at three levels to a decibel."""
     if frame.dtype.kind == "u":
         return (_means(eight_bit(frame), size) + 0.5).astype(np.int16)
@@ -89,36 +119,33 @@ def _means(values: np.ndarray, size: int) -> np.ndarray:
 def _row_sums(values: np.ndarray, size: int, largest: float) -> tuple[np.ndarray, np.ndarray]:
     """The sums of `size` bands of rows, and their heights. Whole rows at a time is twice as fast as Pillow's boxes."""
     layers, lower, heights = _bands(len(values), size)
-    sums: np.ndarray = values.take(layers[-1], axis=0).astype(
-        np.uint16 if largest * len(layers) < 2**16 else np.float32
-    )
-    sums[lower] = 0
-    for layer in layers[:-1]:
-        sums += values.take(layer, axis=0)
+    rows = values.take(layers, axis=0)
+    rows[-1, lower] = 0
+    sums = rows.sum(axis=0, dtype=np.uint16 if largest * len(layers) < 2**16 else np.float32)
     return sums, heights
 
 
 @lru_cache(maxsize=64)
-def _bands(rows: int, size: int) -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:
+def _bands(rows: int, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each band's first row, second row and so on; the bands that lack the last of these; and their heights."""
     edges = (np.arange(size + 1) * rows + size // 2) // size
     heights = np.diff(edges)
-    layers = [edges[:-1] + np.minimum(offset, heights - 1) for offset in range(heights.max())]
+    layers = edges[:-1] + np.minimum(np.arange(heights.max())[:, None], heights - 1)
     return layers, np.flatnonzero(heights < len(layers)), heights.astype(np.float32)
 
 
-def _tissue(fine: np.ndarray, darkest: int) -> np.ndarray:
+def _tissue(fine: np.ndarray, darkest: np.ndarray) -> np.ndarray:
     """The crossings around which nearly everything is neither background nor flat, as text and panels partly are."""
-    flat, width = fine.ravel(), fine.shape[1]
+    flat, width = fine.ravel(), fine.shape[-1]
     dead = np.zeros(fine.shape, bool)
     dead.ravel()[:-width] = (flat[:-width] == flat[width:]) & (flat[:-width] == flat[1 : 1 - width])
-    dead[:, -1] = False
-    dead |= fine <= min(darkest, 20) + BLACK
-    cells = np.zeros((len(fine) // 2 + 2,) * 2, np.uint8)
-    cells[1:-1, 1:-1] = by_cell(dead.view(np.uint8), np.add)
-    rows = cells[:-3] + cells[1:-2] + cells[2:-1] + cells[3:]
-    pairs = rows[:, :-1] + rows[:, 1:]
-    return pairs[:, :-2] + pairs[:, 2:] <= 8
+    dead[:, -1] = dead[:, :, -1] = False
+    dead |= fine <= (np.minimum(darkest, 20) + BLACK)[:, None, None]
+    cells = np.zeros((len(fine), width // 2 + 2, width // 2 + 2), np.uint8)
+    cells[:, 1:-1, 1:-1] = by_cell(dead.view(np.uint8), np.add)
+    rows = cells[:, :-3] + cells[:, 1:-2] + cells[:, 2:-1] + cells[:, 3:]
+    pairs = rows[..., :-1] + rows[..., 1:]
+    return pairs[..., :-2] + pairs[..., 2:] <= 8
 
 
 @cache

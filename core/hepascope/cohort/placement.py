@@ -4,15 +4,11 @@ What works on pixels is imported where it is used: adopting an import's look-ahe
 """
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from hepascope.cohort.parallel import map_in_order
-from hepascope.cohort.sources import Locator, locate
 from hepascope.formats.scan import ScanError
 from hepascope.jobs.progress import Progress
 from hepascope.project.project import Project
@@ -21,7 +17,9 @@ from hepascope.roi.placement import MIN_EXAMPLES, Adaptation, Flag, Placement
 from hepascope.roi.shapes import Roi, RoiError
 
 if TYPE_CHECKING:
+    from hepascope.cohort.sources import Locator
     from hepascope.roi.adapting import Example
+    from hepascope.roi.screen import Screen
 
 SAVE_EVERY = 200
 MAX_EXAMPLES = 300
@@ -70,6 +68,8 @@ def place_rois(
 
 def adapt_to_user(project: Project, progress: Progress | None = None) -> PlacementResult:
     """Learn from the B-mode ROIs that the user drew or accepted, and place the liver finder's other ROIs again."""
+    from hepascope.cohort.parallel import map_in_order
+    from hepascope.cohort.sources import locate
     from hepascope.roi.adapting import learn
 
     progress = progress or Progress()
@@ -96,16 +96,11 @@ def adapt_to_user(project: Project, progress: Progress | None = None) -> Placeme
     return replace(_place(project, rest, progress, rf_liver=False), examples=len(examples))
 
 
-def look_ahead(frames: Sequence[np.ndarray]) -> list[bytes]:
+def look_ahead(screens: Sequence[Screen]) -> list[bytes]:
     """The quick part of placement, for an import to do while it has B-mode frames decoded."""
-    from hepascope.roi.marked import place_as_marked
-    from hepascope.roi.screen import Screen
+    from hepascope.roi.marked import place_all_as_marked
 
-    screens = [Screen(frame) for frame in frames]
-    for step in ("parts", "field_bounds"):  # one step for all keeps its code in the processor's cache
-        for screen in screens:
-            getattr(screen, step)
-    placements = [place_as_marked(screen) for screen in screens]
+    placements = place_all_as_marked(screens)
     return [placement.model_dump_json().encode() if placement else UNMARKED for placement in placements]
 
 
@@ -139,12 +134,8 @@ def _place(project: Project, records: Sequence[ScanRecord], progress: Progress, 
 
     progress.begin("Placing ROIs", len(records), done=len(unsaved))
     try:
-        items = [
-            (locator, record.frame, (record.content_hash, record.frame) in ahead)
-            for locator, record in zip(locate(project, to_open), to_open, strict=True)
-        ]
-        function = partial(_place_one, adaptation=project.rois.adaptation(), rf_liver=rf_liver)
-        for record, outcome in zip(to_open, map_in_order(function, items, progress), strict=True):
+        outcomes = _place_opened(project, to_open, ahead, progress, rf_liver) if to_open else ()
+        for record, outcome in zip(to_open, outcomes, strict=True):
             if isinstance(outcome, str):
                 unreadable[record.id] = outcome
             else:
@@ -156,6 +147,23 @@ def _place(project: Project, records: Sequence[ScanRecord], progress: Progress, 
     if records and len(unreadable) == len(records):
         raise ScanError(next(iter(unreadable.values())))
     return PlacementResult(methods.total(), project.rois.counts()[1], dict(methods), excluded, unreadable)
+
+
+def _place_opened(
+    project: Project,
+    records: Sequence[ScanRecord],
+    unmarked: Container[tuple[str, int]],
+    progress: Progress,
+    rf_liver: bool,
+) -> Iterator[Placement | str]:
+    from hepascope.cohort.parallel import map_in_order
+    from hepascope.cohort.sources import locate
+
+    items = [
+        (locator, record.frame, (record.content_hash, record.frame) in unmarked)
+        for locator, record in zip(locate(project, records), records, strict=True)
+    ]
+    return map_in_order(partial(_place_one, adaptation=project.rois.adaptation(), rf_liver=rf_liver), items, progress)
 
 
 def _place_one(item: tuple[Locator, int, bool], adaptation: Adaptation | None, rf_liver: bool) -> Placement | str:

@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from hepascope.errors import HepascopeError
+
+if TYPE_CHECKING:
+    import numpy as np
 
 type Kind = Literal["bmode", "rf"]
 

@@ -1,7 +1,9 @@
 """Placement where the picture itself settles it. An import does this for every scan, so it keeps clear of SciPy."""
 
-from hepascope.roi.placement import Flag, Placement
-from hepascope.roi.quality import check_bmode, judged
+from collections.abc import Sequence
+
+from hepascope.roi.placement import Flag, Placement, TargetBox
+from hepascope.roi.quality import Doubts, check_bmode, judged
 from hepascope.roi.screen import PATCH_SIDE, Screen
 from hepascope.roi.shapes import Roi
 from hepascope.roi.target_box import find_target_box, texture_roi
@@ -9,14 +11,37 @@ from hepascope.roi.target_box import find_target_box, texture_roi
 
 def place_as_marked(screen: Screen) -> Placement | None:
     """Round a target box, or on a whole patch. None where the liver has to be found."""
+    return place_all_as_marked([screen])[0]
+
+
+def place_all_as_marked(screens: Sequence[Screen]) -> list[Placement | None]:
+    """The same for several. One step for all of them keeps its code in the processor's cache."""
+    Screen.survey(screens)
+    painted = [screen.plain_pane is None and screen.colour_map is not None for screen in screens]
+    boxes = [None if covered else _box(screen) for screen, covered in zip(screens, painted, strict=True)]
+    rois = [
+        None if covered else _roi(screen, box) for covered, screen, box in zip(painted, screens, boxes, strict=True)
+    ]
+    doubts = [
+        check_bmode(screen, roi, box) if roi else {} for screen, roi, box in zip(screens, rois, boxes, strict=True)
+    ]
+    return list(map(_placement, painted, rois, boxes, doubts, strict=True))
+
+
+def _box(screen: Screen) -> TargetBox | None:
+    return find_target_box(screen, screen.plain_pane) if max(screen.rows, screen.columns) > PATCH_SIDE else None
+
+
+def _roi(screen: Screen, box: TargetBox | None) -> Roi | None:
     pane = screen.plain_pane
-    if screen.colour_map and not pane:
+    if box and pane:
+        return texture_roi(box).moved(-pane.x, -pane.y).fitted(pane.height, pane.width).moved(pane.x, pane.y)
+    if box:
+        return texture_roi(box).fitted(screen.rows, screen.columns)
+    return Roi.whole(screen.rows, screen.columns) if screen.is_patch and not pane else None
+
+
+def _placement(painted: bool, roi: Roi | None, box: TargetBox | None, doubts: Doubts) -> Placement | None:
+    if painted:
         return judged(None, "box", {Flag.ELASTOGRAM: 1})
-    if max(screen.rows, screen.columns) > PATCH_SIDE and (box := find_target_box(screen, pane)):
-        limits = pane or Roi.whole(screen.rows, screen.columns)
-        roi = texture_roi(box).moved(-limits.x, -limits.y).fitted(limits.height, limits.width).moved(limits.x, limits.y)
-        return judged(roi, "box", check_bmode(screen, roi, box), box)
-    if screen.is_patch and not pane:
-        roi = Roi.whole(screen.rows, screen.columns)
-        return judged(roi, "patch", check_bmode(screen, roi))
-    return None
+    return judged(roi, "box" if box else "patch", doubts, box) if roi else None

@@ -3,27 +3,23 @@
 All of it is worked out on a grid of about 100 cells across, so that it costs a fraction of a millisecond.
 """
 
+from collections import defaultdict
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
 
 from hepascope.imaging.bmode import eight_bit, grey
 from hepascope.roi.cells import by_cell, connected_areas, neighbourhood
+from hepascope.roi.fields import DARK_BACKGROUND, Field, find_fields, is_banner
 from hepascope.roi.shapes import Roi
 
 SAMPLES_ACROSS = 200
 COLOUR_LEVELS = 24  # how far from the tissue's own tint a pixel must be to count as coloured
 MAP_SHARE = 0.004  # of the picture: a solid patch of colour this large is a map, not a mark
 MAX_COLOUR_SHARE = 0.25
-DARK_BACKGROUND = 20
 PATCH_SIDE = 64
 PATCH_PIXELS = 400 * 400
-
-
-def _is_banner(cells: np.ndarray) -> bool:
-    """A low, wide strip along the top or bottom of the screen."""
-    fifth = len(cells) // 5
-    return not cells[fifth : len(cells) - fifth].any() and bool(cells.any(axis=0).mean() > 0.4)
 
 
 class Screen:
@@ -50,47 +46,39 @@ class Screen:
         """Two by two samples for each cell."""
         return self._samples if self.pixels.ndim == 2 else self._samples.max(axis=0)
 
+    @staticmethod
+    def survey(screens: Iterable[Screen]) -> None:
+        """Find the fields of several screens now, which is three times as fast as when each is asked."""
+        alike = defaultdict(list)
+        for screen in screens:
+            alike[screen.brightness.shape].append(screen)
+        for some in alike.values():
+            for screen, found in zip(some, find_fields(np.stack([one.brightness for one in some])), strict=True):
+                screen._found = found
+
     @cached_property
+    def _found(self) -> Field:
+        return find_fields(self.brightness[None])[0]
+
+    @property
     def background(self) -> int:
         """The grey level round the field: the commonest along the picture's edges, if it is common at all."""
-        samples = self.brightness
-        counts = np.bincount(np.concatenate([samples[0], samples[-1], samples[:, 0], samples[:, -1]]))
-        commonest = int(counts.argmax())
-        return commonest if counts[commonest] > 0.2 * (2 * sum(samples.shape)) else 0
+        return self._found.background
 
     @property
     def black(self) -> int:
         """The grey level of tissue that gives no echo."""
         return self.background if self.background <= DARK_BACKGROUND else 0
 
-    @cached_property
+    @property
     def parts(self) -> list[np.ndarray]:
         """The cells of each large textured area, the largest first. Text, bars and banners are not among them."""
-        samples = self.brightness
-        lit = samples > self.background + 3
-        if self.background > DARK_BACKGROUND:
-            lit = (samples > self.background + 1) | (samples < self.background - 1)
-        dense = neighbourhood(by_cell(lit.view(np.uint8), np.add), np.add) >= 28
-        cells = by_cell(samples, np.maximum)
-        varied = neighbourhood(cells, np.maximum) - neighbourhood(by_cell(samples, np.minimum), np.minimum) > 2
-        areas = [area for area in connected_areas(dense & varied, 0.01 * dense.size) if not _is_banner(area)]
-        sizes = [np.count_nonzero(area) for area in areas]
-        return [
-            neighbourhood(area, np.logical_or)
-            for area, size in zip(areas, sizes, strict=True)
-            if size >= 0.2 * sizes[0]
-        ]
+        return self._found.parts
 
-    @cached_property
+    @property
     def field(self) -> np.ndarray:
         """The cells that were scanned: the textured areas, and whatever lies between them in a row."""
-        cells = np.zeros(self.brightness[::2, ::2].shape, bool)
-        columns = np.arange(len(cells[0]), dtype=np.int16)
-        for part in self.parts:
-            first, after = part.argmax(axis=1), len(columns) - part[:, ::-1].argmax(axis=1)
-            after *= part[np.arange(len(part)), first]
-            cells |= (columns >= first.astype(np.int16)[:, None]) & (columns < after.astype(np.int16)[:, None])
-        return cells
+        return self._found.cells
 
     @cached_property
     def field_bounds(self) -> Roi | None:
@@ -151,8 +139,8 @@ class Screen:
         solid = neighbourhood(self.colour_cells.view(np.uint8), np.add) >= 8
         painted = neighbourhood(solid, np.logical_or)
         tissue = self.field & ~painted
-        for cells in connected_areas(painted, MAP_SHARE * painted.size):
-            if not _is_banner(cells):
+        for cells in connected_areas(painted[None], MAP_SHARE * painted.size)[0]:
+            if not is_banner(cells):
                 rim = neighbourhood(neighbourhood(cells, np.logical_or), np.logical_or) & ~cells
                 fills_a_part = any(cells[part].mean() > 0.5 for part in self.parts) or cells.mean() > 0.5
                 if fills_a_part or tissue[rim].mean() > 0.4:  # a colour bar or a banner has background round it

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterable
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
-import numpy as np
-from PIL import Image, ImageDraw
 from pydantic import BaseModel, ConfigDict, Field
 
 from hepascope.errors import HepascopeError
+
+if TYPE_CHECKING:
+    import numpy as np
 
 MIN_SIDE = 4
 
@@ -76,6 +77,9 @@ class Roi(BaseModel):
 
     def mask(self) -> np.ndarray:
         """Which pixels of the bounding rectangle belong to the ROI: boolean (height, width)."""
+        import numpy as np  # late, as placing what an import has found needs neither
+        from PIL import Image, ImageDraw
+
         if self.polygon is None:
             return np.ones((self.height, self.width), bool)
         canvas = Image.new("1", (self.width, self.height))
