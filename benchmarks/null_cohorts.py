@@ -7,7 +7,9 @@ goes through the product's own split, texture model, metrics and verdict. Run: p
 import argparse
 import tempfile
 from collections import Counter
+from copy import copy
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -63,7 +65,7 @@ def main():
         place_rois(project)
         for number, label in enumerate(("stage", "swv")):
             plan = make_plan(project, load_protocol("bmode-quick"), label)
-            baseline = signal_baseline(roi_pixels(project, plan.selection.records))
+            baseline = signal_baseline([partial(copy, roi) for roi in roi_pixels(project, plan.selection.records)])
             kinds = [verdict_kinds(plan, baseline, number * count + seed) for seed in range(count)]
             claims = sum(unchecked != "none" for unchecked, _ in kinds)
             low, high = binomtest(claims, count).proportion_ci(method="wilson")

@@ -1,8 +1,12 @@
+from copy import copy
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from hepascope.cohort import parallel
 from hepascope.formats.scan import RfGeometry
 from hepascope.imaging.qus import Reference
 from hepascope.roi.extraction import RoiPixels
@@ -31,7 +35,7 @@ def rf_roi(patient, rng):
 @pytest.mark.parametrize(("effect", "lowest", "highest"), [(1, 0.85, 1), (0, 0.25, 0.72)])
 def test_an_effect_is_found_only_where_there_is_one(roi_of, effect, lowest, highest):
     patients, rng = draw_patients(80, 1, effect), np.random.default_rng(0)
-    baseline = signal_baseline(roi_of(patient, rng) for patient in patients)
+    baseline = signal_baseline([partial(copy, roi_of(patient, rng)) for patient in patients])
     truth, ids = np.array([patient.stage >= 2 for patient in patients]), np.arange(80)
     areas = []
     for fold in range(4):
@@ -42,12 +46,21 @@ def test_an_effect_is_found_only_where_there_is_one(roi_of, effect, lowest, high
 
 def test_qus_is_uncalibrated_unless_every_scan_has_a_phantom():
     rng = np.random.default_rng(0)
-    rois = [rf_roi(patient, rng) for patient in draw_patients(2)]
+    rois = [partial(copy, rf_roi(patient, rng)) for patient in draw_patients(2)]
     reference = Reference(phantom_frame(rng, NARROW), 12e6, 0.5)
     none, some, every = (signal_baseline(rois, given) for given in (None, [reference, None], [reference] * 2))
     assert "uncalibrated" in none.title
     assert (some.title, some.features.tolist()) == (none.title, none.features.tolist())
     assert "uncalibrated" not in every.title + every.note
+
+
+@pytest.mark.parametrize("roi_of", [bmode_roi, rf_roi])
+def test_workers_measure_what_this_process_would(roi_of, monkeypatch):
+    rng = np.random.default_rng(0)
+    rois = [partial(copy, roi_of(patient, rng)) for patient in draw_patients(3)]
+    here = signal_baseline(rois)
+    monkeypatch.setattr(parallel, "MANY_ITEMS", 1)
+    np.testing.assert_array_equal(signal_baseline(rois).features, here.features)
 
 
 def test_the_mean_weighs_patients_not_scans():

@@ -1,8 +1,7 @@
 """The simple models that a run sets beside its own, fitted on the same folds."""
 
-import itertools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -15,12 +14,10 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
-from hepascope.formats.scan import RfGeometry
 from hepascope.formats.sheets_values import column_key
-from hepascope.imaging.qus import Analysis, Estimates, Reference, plan_analysis
-from hepascope.imaging.texture import resampled, texture_features
+from hepascope.imaging.qus import Reference
 from hepascope.jobs.progress import Progress
-from hepascope.roi.extraction import RoiPixels
+from hepascope.runs.signal_features import Load, qus_rows, texture_rows
 
 MAX_DEVIATIONS = 4
 MAX_CATEGORIES = 12
@@ -76,44 +73,21 @@ def trivial_baseline(scans: int) -> Baseline:
 
 
 def signal_baseline(
-    pixels: Iterable[RoiPixels],
-    references: Sequence[Reference | None] | None = None,
-    progress: Progress | None = None,
+    rois: Sequence[Load], references: Sequence[Reference | None] | None = None, progress: Progress | None = None
 ) -> Baseline:
     """Texture features of B-mode ROIs, or quantitative ultrasound of RF ones with each scan's reference phantom."""
     progress = progress or Progress()
-    total = len(pixels) if isinstance(pixels, Sequence) else references and len(references)
-    rois = iter(pixels)
-    first = next(rois)
-    rois = itertools.chain([first], rois)
-    if first.kind == "bmode":
-        return _texture_baseline(list(rois), progress)
-    return _qus_baseline(progress.track(rois, "Measuring quantitative ultrasound", total or None), references)
-
-
-def _texture_baseline(rois: list[RoiPixels], progress: Progress) -> Baseline:
-    sizes_mm = [max(roi.mm_per_pixel) for roi in rois if roi.mm_per_pixel]
-    pixel_mm = float(np.median(sizes_mm)) if sizes_mm else None
-    table = pd.DataFrame(
-        texture_features(resampled(roi.pixels, roi.mm_per_pixel, pixel_mm))
-        for roi in progress.track(rois, "Measuring texture", len(rois))
-    )
+    if rois[0]().kind != "bmode":
+        return _qus_baseline(rois, references, progress)
+    table = pd.DataFrame(texture_rows(rois, progress))
     note = f"A linear model of {table.shape[1]} histogram, co-occurrence, scale and binary-pattern features."
     return Baseline("texture", "Texture features", table.to_numpy(float), tuple(table.columns), note)
 
 
-def _qus_baseline(rois: Iterable[RoiPixels], references: Sequence[Reference | None] | None) -> Baseline:
+def _qus_baseline(rois: Sequence[Load], references: Sequence[Reference | None] | None, progress: Progress) -> Baseline:
     # Values with and without a phantom are on different scales, so either every scan has one or none is used.
-    phantoms = list(references) if references and all(references) else None
-    plans: dict[tuple[RfGeometry, Reference | None], Analysis] = {}
-    rows = []
-    for number, roi in enumerate(rois):
-        geometry, reference = roi.rf or RfGeometry(), phantoms[number] if phantoms else None
-        if (geometry, reference) not in plans:
-            typical = reference.rf if reference else roi.pixels
-            plans[geometry, reference] = plan_analysis(typical, geometry, roi.mm_per_pixel)
-        rows.append(Estimates(roi.pixels, geometry, plans[geometry, reference], reference, roi.first_sample).features())
-    table = pd.DataFrame(rows)
+    phantoms = references if references and all(references) else None
+    table = pd.DataFrame(qus_rows(rois, phantoms or [None] * len(rois), progress))
     note = "A linear model of Nakagami, homodyned K and entropy"
     if table["centroid"].isna().all():
         note += ". Spectral estimates need RF with its sampling rate."

@@ -1,5 +1,7 @@
 """The baselines, on the same folds as the model."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
@@ -8,6 +10,7 @@ from hepascope.jobs.progress import Progress
 from hepascope.runs.baselines import Baseline, clinical_baseline, predict_baseline, signal_baseline, trivial_baseline
 from hepascope.runs.experiment import Experiment
 from hepascope.runs.facts import ModelEntry
+from hepascope.runs.pixel_store import load_pixels
 from hepascope.runs.predictions import prediction_rows
 from hepascope.runs.record import Run
 
@@ -19,7 +22,8 @@ def baselines_for(run: Run, progress: Progress) -> list[Baseline]:
         return found
     profiles = {record.id: record.profile for record in run.project.scans.all("rf")}
     references = [reference_of(profiles.get(scan_id)) for scan_id in run.scans["id"]]
-    found.append(signal_baseline(map(run.pixels, run.scans.index), references, progress))
+    stored = [partial(load_pixels, run.project.folder, key) for key in run.scans["pixels"]]
+    found.append(signal_baseline(stored, references, progress))
     clinical = clinical_baseline(run.labels, run.target.label.name, run.scans["truth"])
     return [*found, clinical] if clinical else found
 

@@ -13,14 +13,13 @@ from safetensors.numpy import save
 from hepascope.errors import HepascopeError
 from hepascope.files import write_whole
 from hepascope.formats.scan import RfGeometry
-from hepascope.project.project import Project
 from hepascope.roi.extraction import RoiPixels
 
 FACTS = TypeAdapter(dict[str, Any])
 
 
-def keep_pixels(project: Project, roi: RoiPixels) -> str:
-    """Store an ROI, and give the key to load it by."""
+def keep_pixels(project: Path, roi: RoiPixels) -> str:
+    """Store an ROI in a project's folder, and give the key to load it by."""
     facts = {field.name: getattr(roi, field.name) for field in fields(roi) if field.name != "pixels"}
     content = save({"pixels": np.ascontiguousarray(roi.pixels)}, {"facts": FACTS.dump_json(facts).decode()})
     key = _key(content)
@@ -29,7 +28,7 @@ def keep_pixels(project: Project, roi: RoiPixels) -> str:
     return key
 
 
-def load_pixels(project: Project, key: str) -> RoiPixels:
+def load_pixels(project: Path, key: str) -> RoiPixels:
     if not _is_intact(project, key):
         raise HepascopeError(
             "The ROI pixels of this run are damaged or missing from the project's pixels folder. "
@@ -47,12 +46,12 @@ def _key(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:32]
 
 
-def _is_intact(project: Project, key: str) -> bool:
+def _is_intact(project: Path, key: str) -> bool:
     try:
         return _key(_path(project, key).read_bytes()) == key
     except OSError, ValueError:
         return False
 
 
-def _path(project: Project, key: str) -> Path:
-    return project.folder / "pixels" / f"{int(key, 16):032x}.safetensors"
+def _path(project: Path, key: str) -> Path:
+    return project / "pixels" / f"{int(key, 16):032x}.safetensors"

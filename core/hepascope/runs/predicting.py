@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import batched
 from pathlib import Path
 
 import numpy as np
 
+from hepascope.cohort.file_reading import Skipped, crashed
+from hepascope.cohort.parallel import map_in_order
 from hepascope.errors import HepascopeError
 from hepascope.formats.opening import open_scan
 from hepascope.formats.profiles import ScannerProfile
@@ -20,6 +23,8 @@ from hepascope.roi.extraction import RoiPixels, extract
 from hepascope.roi.placing import place
 from hepascope.roi.shapes import Roi
 from hepascope.runs.ensembles import Scored, score
+from hepascope.runs.facts import Preparation
+from hepascope.runs.familiarity import TrainingSet
 from hepascope.runs.model_file import ModelError, SavedModel, load_model
 from hepascope.runs.predictions import decision_threshold
 from hepascope.runs.preparation import prepare, roi_for
@@ -129,18 +134,34 @@ def _read(
     applied: Applied, named: list[Path], profile: ScannerProfile | None, progress: Progress
 ) -> Iterator[ScanPrediction]:
     paths = [path for each in named for path in (walk(each) if each.exists() else [each])]
-    for path in progress.track(paths, "Scoring scans", len(paths)):
-        try:
-            yield _read_one(applied.model, path, profile)
-        except HepascopeError as error:
-            if path in named or not isinstance(error, NotAScan):
-                applied.skipped.append(
-                    (path, str(error) if path.name in str(error) else f"Cannot score {path.name}. {error}")
-                )
+    card, asked_for = applied.model.card, set(named)
+    read = partial(_read_or_refuse, card.preparation, card.training_set.model_copy(update={"seen": ()}), profile)
+    progress.begin("Scoring scans", len(paths))
+    for path, found in zip(paths, map_in_order(read, paths, progress, _crashed), strict=True):
+        if isinstance(found, ScanPrediction):
+            yield found
+        elif path in asked_for or found.kind != "not a scan":
+            reason = found.reason if path.name in found.reason else f"Cannot score {path.name}. {found.reason}"
+            applied.skipped.append((path, reason))
 
 
-def _read_one(model: SavedModel, path: Path, profile: ScannerProfile | None) -> ScanPrediction:
-    scan, plan = open_scan(path, profile), model.card.preparation
+def _crashed(path: Path) -> ScanPrediction | Skipped:
+    return crashed(path.name)
+
+
+def _read_or_refuse(
+    plan: Preparation, training_set: TrainingSet, profile: ScannerProfile | None, path: Path
+) -> ScanPrediction | Skipped:
+    try:
+        return _read_one(plan, training_set, profile, path)
+    except HepascopeError as error:
+        return Skipped(path.name, str(error), "not a scan" if isinstance(error, NotAScan) else "unreadable")
+
+
+def _read_one(
+    plan: Preparation, training_set: TrainingSet, profile: ScannerProfile | None, path: Path
+) -> ScanPrediction:
+    scan = open_scan(path, profile)
     info = scan.info
     if not info.is_ultrasound:
         raise NotAScan(f"{path.name} is not ultrasound: its modality is {info.modality}.")
@@ -153,7 +174,7 @@ def _read_one(model: SavedModel, path: Path, profile: ScannerProfile | None) -> 
         raise ModelError(f"{placement.reason} Import it into a project, draw its ROI, and score the model there.")
     roi = roi_for(info, placement, plan.depth_mm)
     pixels = extract(info, frame, roi)
-    warnings = model.card.training_set.warnings(info, pixels, plan)
+    warnings = training_set.warnings(info, pixels, plan)
     return ScanPrediction(path, 0, roi, pixels, warnings + [flag.sentence for flag in placement.flags])
 
 

@@ -142,7 +142,7 @@ class Run:
         """A scan's ROI as the run saw it, by scan code. The source file is not needed."""
         from hepascope.runs.pixel_store import load_pixels
 
-        return load_pixels(self.project, self.scans.at[scan, "pixels"])
+        return load_pixels(self.project.folder, self.scans.at[scan, "pixels"])
 
     def save(self) -> None:
         write_whole(self.folder / RECORD_FILE, self.record.model_dump_json(indent=1))

@@ -96,7 +96,7 @@ def create_run(project: Project, plan: Plan, progress: Progress, **facts: object
         )
     stamp, labels = fingerprint(project, plan.protocol.input, plan.target.label.name), labels_table(project, records)
     by_id = {record.id: roi for record, roi in zip(records, plan.rois, strict=True)}
-    keys = [keep_pixels(project, pixels) for pixels in roi_pixels(project, records, progress, by_id)]
+    keys = [keep_pixels(project.folder, pixels) for pixels in roi_pixels(project, records, progress, by_id)]
     real_labels = plan.protocol.control.kind not in ("shuffled", "planted")
     record = Record(
         id=_free_id(project),
