@@ -6,7 +6,6 @@ Brightness, gradients, and horizontal and vertical lines cancel in that differen
 """
 
 import hashlib
-import math
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -107,31 +106,63 @@ def _levels(frame: np.ndarray, size: int) -> np.ndarray:
 
 def _means(values: np.ndarray, size: int) -> np.ndarray:
     """The means of size × size boxes; of a colour picture, those of its green."""
-    if min(values.shape[:2]) < size:
-        plane = (values if values.ndim == 2 else values[..., 1]).astype(np.float32)
-        return np.asarray(Image.fromarray(plane).resize((size, size), Image.Resampling.BILINEAR))
-    rows, heights = _row_sums(values, size, 255 if values.dtype == np.uint8 else math.inf)
-    columns = (rows if rows.ndim == 2 else rows[..., 1]).T.copy()
-    boxes, widths = _row_sums(columns, size, 255 * heights.max() if rows.dtype == np.uint16 else math.inf)
-    return boxes.T.astype(np.float32, order="C") / (heights[:, None] * widths)
+    plane = np.ascontiguousarray(values if values.ndim == 2 else values[..., 1])
+    if min(plane.shape) < size:
+        return np.asarray(Image.fromarray(plane.astype(np.float32)).resize((size, size), Image.Resampling.BILINEAR))
+    down, across = (_bands(length, size) for length in plane.shape)
+    fits = plane.dtype == np.uint8 and 255 * len(down.layers) * len(across.layers) < 2**16
+    rows = _row_sums(plane, down, np.uint16 if fits else np.float32)
+    boxes = _column_sums(rows, across) if fits else _row_sums(rows.T.copy(), across, np.float32).T
+    return boxes.astype(np.float32, order="C") / _areas(*plane.shape, size)
 
 
-def _row_sums(values: np.ndarray, size: int, largest: float) -> tuple[np.ndarray, np.ndarray]:
-    """The sums of `size` bands of rows, and their heights. Whole rows at a time is twice as fast as Pillow's boxes."""
-    layers, lower, heights = _bands(len(values), size)
-    rows = values.take(layers, axis=0)
-    rows[-1, lower] = 0
-    sums = rows.sum(axis=0, dtype=np.uint16 if largest * len(layers) < 2**16 else np.float32)
-    return sums, heights
+class _Bands(NamedTuple):
+    """Rows or columns in bands whose sizes differ by one at most."""
+
+    layers: np.ndarray  # each band's first line, its second and so on
+    sizes: np.ndarray
+    short: np.ndarray  # the bands that lack a line in the last layer
 
 
 @lru_cache(maxsize=64)
-def _bands(rows: int, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each band's first row, second row and so on; the bands that lack the last of these; and their heights."""
-    edges = (np.arange(size + 1) * rows + size // 2) // size
-    heights = np.diff(edges)
-    layers = edges[:-1] + np.minimum(np.arange(heights.max())[:, None], heights - 1)
-    return layers, np.flatnonzero(heights < len(layers)), heights.astype(np.float32)
+def _bands(length: int, count: int) -> _Bands:
+    edges = (np.arange(count + 1) * length + count // 2) // count
+    sizes = np.diff(edges)
+    layers = edges[:-1] + np.minimum(np.arange(sizes.max())[:, None], sizes - 1)
+    return _Bands(layers, sizes, np.flatnonzero(sizes < len(layers)))
+
+
+@lru_cache(maxsize=16)
+def _areas(rows: int, columns: int, size: int) -> np.ndarray:
+    return np.outer(_bands(rows, size).sizes, _bands(columns, size).sizes).astype(np.float32)
+
+
+def _row_sums(values: np.ndarray, bands: _Bands, dtype: type[np.number]) -> np.ndarray:
+    """Whole rows at a time is twice as fast as Pillow's boxes."""
+    last = values.take(bands.layers[-1], axis=0)
+    last[bands.short] = 0
+    sums = last.astype(dtype, copy=False)
+    for layer in bands.layers[:-1]:
+        sums += values.take(layer, axis=0)
+    return sums
+
+
+def _column_sums(values: np.ndarray, bands: _Bands) -> np.ndarray:
+    """For whole numbers, whose order does not matter: summing from every column on costs less than transposing."""
+    sums = values.take(bands.layers[-1], axis=1)
+    sums[:, bands.short] = 0
+    if width := len(bands.layers) - 1:
+        starts = bands.layers[0] + np.arange(0, values.size, values.shape[1])[:, None]
+        sums += _running_sums(values.ravel(), width).take(starts)
+    return sums
+
+
+def _running_sums(values: np.ndarray, width: int) -> np.ndarray:
+    if width == 1:
+        return values
+    halves = _running_sums(values, width // 2)
+    sums: np.ndarray = halves[: -(width // 2)] + halves[width // 2 :]
+    return sums[:-1] + values[width - 1 :] if width % 2 else sums
 
 
 def _tissue(fine: np.ndarray, darkest: np.ndarray) -> np.ndarray:

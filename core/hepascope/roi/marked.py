@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from hepascope.roi.placement import Flag, Placement, TargetBox
-from hepascope.roi.quality import Doubts, check_bmode, judged
+from hepascope.roi.quality import check_all_bmode, judged
 from hepascope.roi.screen import PATCH_SIDE, Screen
 from hepascope.roi.shapes import Roi
 from hepascope.roi.target_box import find_target_box, texture_roi
@@ -17,15 +17,16 @@ def place_as_marked(screen: Screen) -> Placement | None:
 def place_all_as_marked(screens: Sequence[Screen]) -> list[Placement | None]:
     """The same for several. One step for all of them keeps its code in the processor's cache."""
     Screen.survey(screens)
-    painted = [screen.plain_pane is None and screen.colour_map is not None for screen in screens]
-    boxes = [None if covered else _box(screen) for screen, covered in zip(screens, painted, strict=True)]
-    rois = [
-        None if covered else _roi(screen, box) for covered, screen, box in zip(painted, screens, boxes, strict=True)
-    ]
-    doubts = [
-        check_bmode(screen, roi, box) if roi else {} for screen, roi, box in zip(screens, rois, boxes, strict=True)
-    ]
-    return list(map(_placement, painted, rois, boxes, doubts, strict=True))
+    placements: dict[Screen, Placement] = {
+        screen: judged(None, "box", {Flag.ELASTOGRAM: 1})
+        for screen in screens
+        if screen.colour_map and not screen.plain_pane
+    }
+    boxes = [(screen, _box(screen)) for screen in screens if screen not in placements]
+    placed = [(screen, roi, box) for screen, box in boxes if (roi := _roi(screen, box))]
+    for (screen, roi, box), doubts in zip(placed, check_all_bmode(placed), strict=True):
+        placements[screen] = judged(roi, "box" if box else "patch", doubts, box)
+    return [placements.get(screen) for screen in screens]
 
 
 def _box(screen: Screen) -> TargetBox | None:
@@ -39,9 +40,3 @@ def _roi(screen: Screen, box: TargetBox | None) -> Roi | None:
     if box:
         return texture_roi(box).fitted(screen.rows, screen.columns)
     return Roi.whole(screen.rows, screen.columns) if screen.is_patch and not pane else None
-
-
-def _placement(painted: bool, roi: Roi | None, box: TargetBox | None, doubts: Doubts) -> Placement | None:
-    if painted:
-        return judged(None, "box", {Flag.ELASTOGRAM: 1})
-    return judged(roi, "box" if box else "patch", doubts, box) if roi else None

@@ -1,5 +1,7 @@
 """Quality checks of an ROI. Each gives a doubt, which is 1 or more when the check fails."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from PIL import Image
 
@@ -33,15 +35,30 @@ def judged(roi: Roi | None, method: Method, doubts: Doubts, box: TargetBox | Non
 
 
 def check_bmode(screen: Screen, roi: Roi, box: TargetBox | None = None) -> Doubts:
-    pixels, cells = np.ascontiguousarray(grey(screen.pixels[roi.slices])), screen.cells_in(roi)
-    rows, columns = np.divmod(np.flatnonzero(sharp_marks(pixels)), roi.width)
+    return check_all_bmode([(screen, roi, box)])[0]
+
+
+def check_all_bmode(placed: Sequence[tuple[Screen, Roi, TargetBox | None]]) -> list[Doubts]:
+    """One step for all of them keeps its code in the processor's cache."""
+    crops = [np.ascontiguousarray(grey(screen.pixels[roi.slices])) for screen, roi, _ in placed]
+    marks = [np.flatnonzero(sharp_marks(pixels)) for pixels in crops]
+    blocks = [_blocks(pixels) for pixels in crops]
+    darkness = [_darkness(means - screen.black) for means, (screen, _, _) in zip(blocks, placed, strict=True)]
+    return [
+        dark | _intrusions(*one, pixels, marked)
+        for dark, one, pixels, marked in zip(darkness, placed, crops, marks, strict=True)
+    ]
+
+
+def _intrusions(screen: Screen, roi: Roi, box: TargetBox | None, pixels: np.ndarray, marked: np.ndarray) -> Doubts:
+    cells = screen.cells_in(roi)
+    rows, columns = np.divmod(marked, roi.width)
     marks, saturated = len(rows), int(np.count_nonzero(pixels >= 250))
     coloured = _share(screen.colour_cells[cells])
     if box is not None:
         marks = int(np.count_nonzero(~_on_outline(box, columns + roi.x + 0.5, rows + roi.y + 0.5)))
         saturated -= round(2 * (box.width + box.height) * box.line_width)
-    doubts = _darkness(pixels, screen.black)
-    doubts[Flag.SATURATION] = max(saturated, 0) / pixels.size / SATURATED_SHARE
+    doubts = {Flag.SATURATION: max(saturated, 0) / pixels.size / SATURATED_SHARE}
     if not screen.is_patch:
         doubts[Flag.OUTSIDE] = (1 - _share(screen.field[cells])) / OUTSIDE_SHARE
         doubts[Flag.OVERLAY] = max(marks / MARK_PIXELS, coloured / VESSEL_SHARE)
@@ -61,10 +78,13 @@ def _share(cells: np.ndarray) -> float:
     return int(np.count_nonzero(cells)) / cells.size
 
 
-def _darkness(pixels: np.ndarray, black: int) -> Doubts:
-    """Shadows darken whole columns of the ROI, and vessels only some of a column."""
+def _blocks(pixels: np.ndarray) -> np.ndarray:
     block = max(4, round(max(pixels.shape) / BLOCKS_ACROSS))
-    blocks = np.asarray(Image.fromarray(pixels).reduce(block), np.float32) - black
+    return np.asarray(Image.fromarray(pixels).reduce(block), np.float32)
+
+
+def _darkness(blocks: np.ndarray) -> Doubts:
+    """Shadows darken whole columns of the ROI, and vessels only some of a column."""
     usual = float(np.sort(blocks, axis=None)[int(0.65 * blocks.size)])
     if usual < BLACK_LEVEL:
         return {Flag.SHADOW: 1 / SHADOW_SHARE}
