@@ -175,13 +175,13 @@ class RoisPage(Page):
 
 
 def _tally(entries: Sequence[Entry], placements: Mapping[int, Placement]) -> Tally:
-    pairs = [(entry.record, placements.get(entry.record.id)) for entry in entries]
-    used = [placement for record, placement in pairs if not record.excluded]
-    tried = [(record, placement) for record, placement in pairs if placement]
-    return Tally(
-        scans=len(used),
-        placed=sum(bool(placement and placement.roi) for placement in used),
-        untried=sum(placement is None for placement in used),
-        to_review=sum(placement.needs_review and awaits_judgement(record, placement) for record, placement in tried),
-        examples=sum(own.teaches and record.info.kind == "bmode" and not record.excluded for record, own in tried),
-    )
+    scans = placed = untried = to_review = examples = 0
+    for entry in entries:
+        record, placement = entry.record, placements.get(entry.record.id)
+        to_review += bool(placement and placement.needs_review and awaits_judgement(record, placement))
+        if not record.excluded:
+            scans += 1
+            untried += placement is None
+            placed += bool(placement and placement.roi)
+            examples += bool(placement and placement.teaches and record.info.kind == "bmode")
+    return Tally(scans, placed, untried, to_review, examples)

@@ -39,6 +39,7 @@ class Tiles(QTableView):
         self.horizontalHeader().hide()
         self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.verticalHeader().hide()
+        self.verticalHeader().setUpdatesEnabled(False)  # or each change of a row's height works out every row's place
         self.verticalHeader().setMinimumSectionSize(1)
         self.verticalHeader().setDefaultSectionSize(PICTURE_HEIGHT_PX + 2 * INSET_PX + self.fontMetrics().height())
         self.setAccessibleName("Scans by patient")
