@@ -74,10 +74,10 @@ def import_scans(
     from hepascope.project.project import Project
 
     scanner = profile_from_options(profile, sampling_hz)
-    check_import(folder, labels, patients_from, answers, frames)  # before a project is made for nothing
+    sheet = check_import(folder, labels, patients_from, answers, frames)  # before a project is made for nothing
     with Project(project, create=True) as opened, progress_bar() as progress:
         result = import_folder(
-            opened, folder, labels, patients_from, scanner, progress, answers=answers, frames=frames, dry_run=dry_run
+            opened, folder, sheet, patients_from, scanner, progress, answers=answers, frames=frames, dry_run=dry_run
         )
     verb = "Would import" if dry_run else "Imported"
     there = f" {result.already_there:,} were already there." if result.already_there else ""

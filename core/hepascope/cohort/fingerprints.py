@@ -112,8 +112,15 @@ def _means(values: np.ndarray, size: int) -> np.ndarray:
     down, across = (_bands(length, size) for length in plane.shape)
     fits = plane.dtype == np.uint8 and 255 * len(down.layers) * len(across.layers) < 2**16
     rows = _row_sums(plane, down, np.uint16 if fits else np.float32)
-    boxes = _column_sums(rows, across) if fits else _row_sums(rows.T.copy(), across, np.float32).T
-    return boxes.astype(np.float32, order="C") / _areas(*plane.shape, size)
+    corners, areas = _boxes(*plane.shape, size)
+    if fits:  # whole numbers add up in any order, and summing from every column on costs less than transposing
+        sums = _running_sums(rows.ravel(), across.sizes.min()).take(corners)
+        sums[:, across.wide] += rows[:, across.layers[-1, across.wide]]
+    else:
+        sums = _row_sums(rows.T.copy(), across, np.float32).T
+    means = sums.astype(np.float32, order="C")
+    means /= areas
+    return means
 
 
 class _Bands(NamedTuple):
@@ -121,7 +128,8 @@ class _Bands(NamedTuple):
 
     layers: np.ndarray  # each band's first line, its second and so on
     sizes: np.ndarray
-    short: np.ndarray  # the bands that lack a line in the last layer
+    short: np.ndarray  # the bands that are smaller than the largest, and so lack a line in the last layer
+    wide: np.ndarray  # those that are larger than the smallest
 
 
 @lru_cache(maxsize=64)
@@ -129,12 +137,15 @@ def _bands(length: int, count: int) -> _Bands:
     edges = (np.arange(count + 1) * length + count // 2) // count
     sizes = np.diff(edges)
     layers = edges[:-1] + np.minimum(np.arange(sizes.max())[:, None], sizes - 1)
-    return _Bands(layers, sizes, np.flatnonzero(sizes < len(layers)))
+    return _Bands(layers, sizes, np.flatnonzero(sizes < sizes.max()), np.flatnonzero(sizes > sizes.min()))
 
 
 @lru_cache(maxsize=16)
-def _areas(rows: int, columns: int, size: int) -> np.ndarray:
-    return np.outer(_bands(rows, size).sizes, _bands(columns, size).sizes).astype(np.float32)
+def _boxes(rows: int, columns: int, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Where each box starts among the sums of the bands of rows, and its area."""
+    down, across = _bands(rows, size), _bands(columns, size)
+    corners = across.layers[0] + columns * np.arange(size)[:, None]
+    return corners, np.outer(down.sizes, across.sizes).astype(np.float32)
 
 
 def _row_sums(values: np.ndarray, bands: _Bands, dtype: type[np.number]) -> np.ndarray:
@@ -144,16 +155,6 @@ def _row_sums(values: np.ndarray, bands: _Bands, dtype: type[np.number]) -> np.n
     sums = last.astype(dtype, copy=False)
     for layer in bands.layers[:-1]:
         sums += values.take(layer, axis=0)
-    return sums
-
-
-def _column_sums(values: np.ndarray, bands: _Bands) -> np.ndarray:
-    """For whole numbers, whose order does not matter: summing from every column on costs less than transposing."""
-    sums = values.take(bands.layers[-1], axis=1)
-    sums[:, bands.short] = 0
-    if width := len(bands.layers) - 1:
-        starts = bands.layers[0] + np.arange(0, values.size, values.shape[1])[:, None]
-        sums += _running_sums(values.ravel(), width).take(starts)
     return sums
 
 

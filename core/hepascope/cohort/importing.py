@@ -70,7 +70,7 @@ class ImportResult:
 def import_folder(
     project: Project,
     folder: Path | str,
-    labels: Path | str | None = None,
+    labels: Path | str | Sheet | None = None,
     patients_from: str | None = None,
     profile: ScannerProfile | None = None,
     progress: Progress | None = None,
@@ -92,7 +92,11 @@ def import_folder(
 
 
 def check_import(
-    folder: Path | str, labels: Path | str | None, patients_from: str | None, answers: Answers, frames: str | None
+    folder: Path | str,
+    labels: Path | str | Sheet | None,
+    patients_from: str | None,
+    answers: Answers,
+    frames: str | None,
 ) -> Sheet | None:
     """Refuse what is wrong whatever the scans hold, before the long read. Returns the sheet."""
     check_folder(Path(folder).expanduser())
@@ -100,7 +104,7 @@ def check_import(
     pick_frames(frames or "first", 1)
     if not labels:
         return None
-    sheet = open_label_sheet(labels, answers.worksheet)
+    sheet = labels if isinstance(labels, Sheet) else open_label_sheet(labels, answers.worksheet)
     find_keys(sheet, answers)
     return sheet
 

@@ -4,12 +4,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from filelock import FileLock, Timeout
-
 from hepascope.project import backups
 from hepascope.project.database import Database, ProjectError, create_database, format_version
 
 if TYPE_CHECKING:
+    from filelock import FileLock
+
     from hepascope.project.labels import LabelStore
     from hepascope.project.rois import RoiStore
     from hepascope.project.scans import ScanStore
@@ -30,6 +30,8 @@ def is_project(path: Path | str) -> bool:
 
 def lock_project(folder: Path) -> FileLock:
     """Take the right to change a project. The system releases it if the process dies."""
+    from filelock import FileLock, Timeout  # late, as workers lock nothing
+
     lock = FileLock(folder / ".lock", thread_local=False)
     try:
         folder.mkdir(parents=True, exist_ok=True)

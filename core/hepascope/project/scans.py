@@ -136,13 +136,17 @@ class ScanStore:
 
     def add_many(self, scans: Sequence[NewScan]) -> list[int]:
         ids = []
+        exams: dict[tuple[str, str], int] = {}
         with self._db.transaction("scans") as connection:
             check_scan_count(self.count() + len(scans))
             for scan in scans:
-                [scan_id] = connection.execute(
-                    "INSERT INTO scans (exam_id, content_hash, frame, info, profile) VALUES (?,?,?,?,?) RETURNING id",
-                    [_exam_for(connection, scan.source), scan.content_hash, scan.frame, scan.info_json, scan.profile],
-                ).fetchone()
+                if (exam := (scan.source.patient, scan.source.exam_key)) not in exams:
+                    exams[exam] = _exam_for(connection, scan.source)
+                scan_id = connection.execute(
+                    "INSERT INTO scans (exam_id, content_hash, frame, info, profile) VALUES (?, ?, ?, ?, ?)",
+                    [exams[exam], scan.content_hash, scan.frame, scan.info_json, scan.profile],
+                ).lastrowid
+                assert scan_id
                 connection.execute(_SAVE_SOURCE, _source_row(scan_id, scan.source))
                 if scan.fingerprint:
                     connection.execute("INSERT INTO fingerprints VALUES (?, ?)", [scan_id, scan.fingerprint])

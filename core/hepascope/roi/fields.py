@@ -1,4 +1,4 @@
-"""Finding the scanned field on a stack of screens of one size."""
+"""Finding the scanned field and patches of colour on a stack of screens of one size."""
 
 from typing import NamedTuple
 
@@ -7,6 +7,7 @@ import numpy as np
 from hepascope.roi.cells import by_cell, connected_areas, neighbourhood
 
 DARK_BACKGROUND = 20
+MAP_SHARE = 0.004  # of the picture: a solid patch of colour this large is a map, not a mark
 
 
 class Field(NamedTuple):
@@ -15,6 +16,13 @@ class Field(NamedTuple):
     background: int
     parts: list[np.ndarray]
     cells: np.ndarray
+
+
+class Paint(NamedTuple):
+    """The solidly coloured cells, and each large patch of them that is no banner, with the cells round it."""
+
+    cells: np.ndarray
+    patches: list[tuple[np.ndarray, np.ndarray]]
 
 
 def find_fields(samples: np.ndarray) -> list[Field]:
@@ -28,17 +36,30 @@ def find_fields(samples: np.ndarray) -> list[Field]:
     parts = neighbourhood(areas, np.logical_or)
     filled = _filled_rows(parts)
 
-    fields = [Field(*pair) for pair in zip(backgrounds, [[] for _ in samples], np.zeros_like(textured), strict=True)]
+    fields = [Field(level, [], np.zeros(textured.shape[1:], bool)) for level in backgrounds]
     largest: dict[int, float] = {}
     for index, (screen, size) in enumerate(zip(screens.tolist(), sizes.tolist(), strict=True)):
-        if not is_banner(areas[index]) and size >= 0.2 * largest.setdefault(screen, size):
+        if not _is_banner(areas[index]) and size >= 0.2 * largest.setdefault(screen, size):
             _, own_parts, cells = fields[screen]
             own_parts.append(parts[index])
             cells |= filled[index]
     return fields
 
 
-def is_banner(cells: np.ndarray) -> bool:
+def find_paint(coloured: np.ndarray) -> list[Paint]:
+    """`coloured` is boolean (screens, rows, columns), by cell."""
+    solid = neighbourhood(coloured.view(np.uint8), np.add) >= 8
+    painted = neighbourhood(solid, np.logical_or)
+    areas, screens, _ = connected_areas(painted, MAP_SHARE * painted[0].size)
+    rims = neighbourhood(neighbourhood(areas, np.logical_or), np.logical_or) & ~areas
+    paints = [Paint(cells, []) for cells in painted]
+    for screen, area, rim in zip(screens.tolist(), areas, rims, strict=True):
+        if not _is_banner(area):
+            paints[screen].patches.append((area, rim))
+    return paints
+
+
+def _is_banner(cells: np.ndarray) -> bool:
     """A low, wide strip along the top or bottom of the screen."""
     rows, columns = cells.shape
     fifth = rows // 5

@@ -10,16 +10,19 @@ from functools import cached_property
 import numpy as np
 
 from hepascope.imaging.bmode import eight_bit, grey
-from hepascope.roi.cells import by_cell, connected_areas, neighbourhood
-from hepascope.roi.fields import DARK_BACKGROUND, Field, find_fields, is_banner
+from hepascope.roi.cells import by_cell
+from hepascope.roi.fields import DARK_BACKGROUND, MAP_SHARE, Field, Paint, find_fields, find_paint
 from hepascope.roi.shapes import Roi
 
 SAMPLES_ACROSS = 200
 COLOUR_LEVELS = 24  # how far from the tissue's own tint a pixel must be to count as coloured
-MAP_SHARE = 0.004  # of the picture: a solid patch of colour this large is a map, not a mark
 MAX_COLOUR_SHARE = 0.25
 PATCH_SIDE = 64
 PATCH_PIXELS = 400 * 400
+
+
+def _share(cells: np.ndarray) -> float:
+    return int(np.count_nonzero(cells)) / max(cells.size, 1)
 
 
 class Screen:
@@ -48,13 +51,17 @@ class Screen:
 
     @staticmethod
     def survey(screens: Iterable[Screen]) -> None:
-        """Find the fields of several screens now, which is three times as fast as when each is asked."""
+        """Find the fields and colour patches of several screens now, which is quicker than one by one."""
         alike = defaultdict(list)
         for screen in screens:
             alike[screen.brightness.shape].append(screen)
         for some in alike.values():
             for screen, found in zip(some, find_fields(np.stack([one.brightness for one in some])), strict=True):
                 screen._found = found
+            if coloured := [screen for screen in some if screen._may_be_painted]:
+                paints = find_paint(np.stack([one.colour_cells for one in coloured]))
+                for screen, paint in zip(coloured, paints, strict=True):
+                    screen._paint = paint
 
     @cached_property
     def _found(self) -> Field:
@@ -104,8 +111,9 @@ class Screen:
         lit = green > 24
         if not lit.any():
             return 1, 1
-        shares = np.sort([red[lit], blue[lit]] / green[lit])[:, lit.sum() // 2]
-        return (float(shares[0]), float(shares[1])) if np.ptp([*shares, 1]) < 0.6 else (1, 1)
+        shares = [red[lit], blue[lit]] / green[lit]
+        reds, blues = np.sort(shares)[:, shares.shape[1] // 2].tolist()
+        return (reds, blues) if max(reds, blues, 1) - min(reds, blues, 1) < 0.6 else (1, 1)
 
     def colourfulness(self, red: np.ndarray, green: np.ndarray, blue: np.ndarray) -> np.ndarray:
         """How far each pixel's colour is from that of plain tissue, in grey levels."""
@@ -131,20 +139,24 @@ class Screen:
             return np.zeros(self.field.shape, bool)
         return by_cell((self.colourfulness(*self._samples) > COLOUR_LEVELS).view(np.uint8), np.add) > 2
 
+    @property
+    def _may_be_painted(self) -> bool:
+        return self._has_colour and int(np.count_nonzero(self.colour_cells)) >= MAP_SHARE * self.colour_cells.size
+
+    @cached_property
+    def _paint(self) -> Paint:
+        return find_paint(self.colour_cells[None])[0]
+
     @cached_property
     def colour_map(self) -> Roi | None:
         """The bounds of an elastogram or other colour map that is painted on the tissue."""
-        if self.pixels.ndim == 2 or np.count_nonzero(self.colour_cells) < MAP_SHARE * self.colour_cells.size:
+        if not self._may_be_painted:
             return None
-        solid = neighbourhood(self.colour_cells.view(np.uint8), np.add) >= 8
-        painted = neighbourhood(solid, np.logical_or)
-        tissue = self.field & ~painted
-        for cells in connected_areas(painted[None], MAP_SHARE * painted.size)[0]:
-            if not is_banner(cells):
-                rim = neighbourhood(neighbourhood(cells, np.logical_or), np.logical_or) & ~cells
-                fills_a_part = any(cells[part].mean() > 0.5 for part in self.parts) or cells.mean() > 0.5
-                if fills_a_part or tissue[rim].mean() > 0.4:  # a colour bar or a banner has background round it
-                    return self.bounds_of(cells)
+        tissue = self.field & ~self._paint.cells
+        for cells, rim in self._paint.patches:
+            fills_a_part = any(_share(cells[part]) > 0.5 for part in self.parts) or _share(cells) > 0.5
+            if fills_a_part or _share(tissue[rim]) > 0.4:  # a colour bar or a banner has background round it
+                return self.bounds_of(cells)
         return None
 
     def paints_over(self, roi: Roi) -> bool:
