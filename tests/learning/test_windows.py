@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from hepascope.learning import presets
+from hepascope.jobs.stored import store
+from hepascope.learning import feeding, presets
 from hepascope.learning.datasets import pack
 from hepascope.learning.feeding import Feed, augment
 from hepascope.learning.recipes import Augmentation, Recipe
@@ -45,7 +46,7 @@ def test_windows_stay_inside_their_items(shapes, most):
 
 
 @pytest.mark.parametrize("shape", [(10, 12), (16,)])
-def test_data_resident_on_a_device_gives_the_same_windows(tmp_path, shape):
+def test_data_in_a_large_file_or_on_a_device_gives_the_same_windows(tmp_path, shape, monkeypatch):
     rng = np.random.default_rng(0)
     items = [rng.random((20, 15 + extra)) for extra in range(3)]
     arrays, architecture = pack(items, shape, tmp_path / "samples"), presets.small_cnn(shape)
@@ -53,6 +54,9 @@ def test_data_resident_on_a_device_gives_the_same_windows(tmp_path, shape):
     places = Layout(arrays["shapes"], architecture).grid(np.arange(3)).places
     feed = Feed(arrays["values"], architecture.window, CPU)
     mapped = torch.cat(list(feed.batches(places, 4)))
+    monkeypatch.setattr(feeding, "SURELY_CACHED_BYTES", 0)
+    opened = Feed(store(arrays["values"], tmp_path).open(), architecture.window, CPU)
+    assert torch.equal(torch.cat(list(opened.batches(places, 4))), mapped)
     feed.resident = torch.tensor(arrays["values"])
     assert torch.equal(torch.cat(list(feed.batches(places, 4))), mapped)
     first = items[0][:10, 1:13] if len(shape) == 2 else items[0][2:18, :1].T

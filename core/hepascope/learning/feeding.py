@@ -1,5 +1,6 @@
 """Cutting windows out of a packed data set, and augmenting them."""
 
+import mmap
 import threading
 import weakref
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from hepascope.learning.windows import Places
 
 RESIDENT_SHARE_OF_FREE_MEMORY = 0.4
 UPLOAD_VALUES = 2**26
+SURELY_CACHED_BYTES = 2**30
 
 _resident: "weakref.WeakValueDictionary[tuple[object, torch.device], Tensor]" = weakref.WeakValueDictionary()
 _uploading = threading.Lock()
@@ -23,7 +25,7 @@ class Feed:
     """Reads windows from the mapped file, or from a copy on the device where one fits."""
 
     def __init__(self, values: np.ndarray, window: tuple[int, int], device: torch.device) -> None:
-        self._window, self._device = window, device
+        self._values, self._window, self._device = values, window, device
         self._rows = sliding_window_view(values, window[1])
         self.resident: Tensor | None = None
         if device.type == "cuda":
@@ -35,6 +37,7 @@ class Feed:
         if self.resident is None:
             for first in range(0, len(places.starts), size):
                 starts, widths = places.starts[first : first + size], places.widths[first : first + size]
+                _announce(self._values, starts, starts + widths * (rows - 1) + columns)
                 cut = self._rows[starts[:, None] + widths[:, None] * np.arange(rows)]
                 yield torch.from_numpy(cut).to(self._device).float()
             return
@@ -44,6 +47,18 @@ class Feed:
         )
         for start, width in zip(all_starts, all_widths, strict=True):
             yield every_row[start + width * down if rows > 1 else start].float()
+
+
+def _announce(values: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> None:
+    """Ask for these parts of a large file together. Left alone, the system reads far around each, one after another."""
+    file = values if isinstance(values, np.memmap) else values.base
+    if values.nbytes < SURELY_CACHED_BYTES or not isinstance(file, np.memmap) or not hasattr(mmap, "MADV_WILLNEED"):
+        return
+    mapped, lead = file.base, file.offset % mmap.ALLOCATIONGRANULARITY
+    assert isinstance(mapped, mmap.mmap)
+    for start, end in (lead + np.column_stack([starts, ends]) * values.itemsize).tolist():
+        page = start - start % mmap.PAGESIZE
+        mapped.madvise(mmap.MADV_WILLNEED, page, end - page)
 
 
 def _upload(values: np.ndarray, device: torch.device) -> Tensor | None:
