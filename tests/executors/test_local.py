@@ -125,6 +125,27 @@ executor.map([Call("chores:count_until_stopped")], on_event=lambda _, kind, data
     assert not list(tmp_path.glob("hepascope-*"))
 
 
+def test_arrays_are_removed_after_a_kill_that_comes_before_any_task(tmp_path):
+    script = """
+import numpy
+from hepascope.jobs.local import LocalExecutor
+LocalExecutor(1, gpus=False).share("numbers", {"values": numpy.ones(3)})
+print("shared", flush=True)
+input()
+"""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(
+        [sys.executable, "-c", script], env=os.environ | {"TMPDIR": str(tmp_path)}, **pipes
+    ) as parent:
+        assert parent.stdout.readline()
+        (folder,) = tmp_path.glob("hepascope-*")
+        parent.kill()
+    deadline = time.monotonic() + 20
+    while folder.exists() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert not folder.exists()
+
+
 def test_an_unusable_environment_is_explained(tmp_path):
     with pytest.raises(HepascopeError, match="Cannot start a worker"), LocalExecutor(1, tmp_path / "none") as executor:
         executor.call(Call("chores:process_id"))

@@ -41,10 +41,10 @@ class Child:
         self._threads = ThreadPoolExecutor(MOST_TASKS_AT_ONCE)
         self.scratch: str | None = None
 
-    def on_task(
-        self, number: int, task: Task, stored: dict[str, StoredArray], scratch: str | None, folder: str
-    ) -> None:
-        self.scratch = scratch
+    def on_scratch(self, folder: str) -> None:
+        self.scratch = folder
+
+    def on_task(self, number: int, task: Task, stored: dict[str, StoredArray], folder: str) -> None:
         os.chdir(folder)  # a spare worker may have been started elsewhere
         self._contexts[number] = Context(send=lambda kind, data: self._send("event", number, kind, data))
         self._threads.submit(self._perform, number, task, stored)

@@ -3,6 +3,7 @@
 import itertools
 import os
 import queue
+import secrets
 import shutil
 import sys
 import tempfile
@@ -73,7 +74,7 @@ class LocalExecutor(Executor):
         self._memory_bytes = USABLE_MEMORY_SHARE * machine.memory_bytes()
         self._inbox: queue.SimpleQueue[tuple[WorkerProcess, Any]] = queue.SimpleQueue()
         self._shared: dict[str, dict[str, StoredArray]] = {}
-        self._scratch: str | None = None
+        self._scratch = Path(tempfile.gettempdir(), f"hepascope-{secrets.token_hex(8)}")
         self._seats = [Seat({}) for _ in range(self._cores)]
         self._running: dict[int, Attempt] = {}
 
@@ -84,8 +85,9 @@ class LocalExecutor(Executor):
         return sum(seat.tasks_at_once for seat in self._seats)
 
     def share(self, key: str, arrays: Arrays) -> None:
-        self._scratch = self._scratch or tempfile.mkdtemp(prefix="hepascope-")
-        self._shared[key] = {name: store(array, Path(self._scratch)) for name, array in arrays.items()}
+        self._worker_at(self._seats[0])  # so that there is someone to remove the folder if this process is killed
+        self._scratch.mkdir(0o700, exist_ok=True)
+        self._shared[key] = {name: store(array, self._scratch) for name, array in arrays.items()}
 
     def run(
         self, tasks: Sequence[Task], progress: Progress | None = None, on_event: OnEvent | None = None
@@ -104,9 +106,8 @@ class LocalExecutor(Executor):
             if seat.worker:
                 park(seat.worker)
             seat.worker = None
-        if self._scratch:
-            shutil.rmtree(self._scratch, ignore_errors=True)
-        self._scratch, self._shared = None, {}
+        shutil.rmtree(self._scratch, ignore_errors=True)
+        self._shared = {}
 
     def _move_to_gpus(self) -> None:
         ((_, gpus),) = self._run([Call(FIND_GPUS)], Progress(), None)
@@ -163,6 +164,7 @@ class LocalExecutor(Executor):
         if seat.worker is None:
             seat.worker = hire(self._python, seat.variables)
             seat.worker.inbox = self._inbox
+            seat.worker.send("scratch", str(self._scratch))
             if seat.worker.ended:
                 self._inbox.put((seat.worker, None))
         return seat.worker
@@ -171,7 +173,7 @@ class LocalExecutor(Executor):
         worker = self._worker_at(seat)
         key = getattr(attempt.task, "data", None)
         number = next(_numbers)
-        worker.send("task", number, attempt.task, self._shared[key] if key else {}, self._scratch, str(Path.cwd()))
+        worker.send("task", number, attempt.task, self._shared[key] if key else {}, str(Path.cwd()))
         attempt.seat, attempt.told = seat, None
         self._running[number] = attempt
 
