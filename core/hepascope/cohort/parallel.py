@@ -17,7 +17,7 @@ WORTH_WORKERS_S = 1.5
 TRIAL_ITEMS = 8
 BATCH_S = 0.25
 MAX_BATCH = 128
-MANY_ITEMS, UNTIMED_BATCH = 1500, 48
+MANY_ITEMS, UNTIMED_BATCH = 1500, 96
 READING_MODULES = ("hepascope.cohort.file_reading", "hepascope.formats.dicom.reading", "hepascope.roi.marked")
 
 
@@ -69,10 +69,10 @@ def map_in_batches[T, R](
 def _in_workers[T, R](
     function: Batchwise[T, R], items: Sequence[T], batch: int, progress: Progress, on_crash: Callable[[T], R] | None
 ) -> Iterator[R]:
-    batches = [items[start : start + batch] for start in range(0, len(items), batch)]
     early: dict[int, Any] = {}
     due = 0
     with LocalExecutor(gpus=False) as executor:
+        batches = list(_tapering(items, batch, executor.slots))
         for index, outcome in executor.run(
             [Call(f"{__name__}:_apply", (function, part)) for part in batches], progress
         ):
@@ -92,6 +92,15 @@ def _in_workers[T, R](
                 due += 1
     if due < len(batches):
         progress.check()
+
+
+def _tapering[T](items: Sequence[T], batch: int, workers: int) -> Iterator[Sequence[T]]:
+    """Batches that shrink towards the end, so that the workers finish together."""
+    start = 0
+    while start < len(items):
+        size = min(max((len(items) - start) // (2 * workers), batch // 6, 1), batch)
+        yield items[start : start + size]
+        start += size
 
 
 def _apply(context: Context, call: Call) -> list[Any]:
