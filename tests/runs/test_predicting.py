@@ -10,7 +10,7 @@ from hepascope.cohort.importing import import_folder
 from hepascope.cohort.placement import place_rois
 from hepascope.formats.opening import open_scan
 from hepascope.formats.scan import RfGeometry
-from hepascope.roi.extraction import RoiPixels
+from hepascope.roi.extraction import RoiPixels, extract
 from hepascope.roi.placing import place
 from hepascope.runs.exporting import export_onnx
 from hepascope.runs.external import score_model
@@ -116,7 +116,8 @@ def test_the_onnx_file_gives_what_predict_gives(trained, new_patches, tmp_path):
     session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
     plan = Preparation.model_validate_json(session.get_modelmeta().custom_metadata_map["preparation"])
     (scan,) = predict(trained.model_path, [new_patches / "Doe9x2_0.png"]).scans
-    prepared = prepare(scan.pixels, plan)
+    opened = open_scan(scan.file)
+    prepared = prepare(extract(opened.info, opened.frame(0), scan.roi), plan)
     windows = np.array([prepared[top : top + 24, left : left + 24] for top in (0, 8) for left in (0, 8)])
     (tasks,) = session.run(None, {session.get_inputs()[0].name: windows})
     assert tasks[0] == pytest.approx([value.prediction for value in scan.values], abs=1e-4)

@@ -57,12 +57,14 @@ class ScanPrediction:
     file: Path
     frame: int
     roi: Roi
-    pixels: RoiPixels
     warnings: list[str]
     values: list[TaskValue] = field(default_factory=list)
     summary: str = ""
     saliency: np.ndarray | None = None
     votes: dict[str, np.ndarray] | None = None
+
+
+type Read = tuple[ScanPrediction, RoiPixels]
 
 
 @dataclass(frozen=True)
@@ -98,17 +100,17 @@ def predict(
     )
     applied = Applied(model, [], [], doubts)
     with open_executor() as executor:
-        for batch in batched(
-            _read(applied, [Path(file) for file in files], profile, progress), SCANS_AT_ONCE, strict=False
-        ):
-            scored = apply_model(model, executor, [scan.pixels for scan in batch], progress, pretrained_folder)
+        read = _read(applied, [Path(file) for file in files], profile, progress)
+        for pairs in batched(read, SCANS_AT_ONCE, strict=False):
+            batch, rois = zip(*pairs, strict=True)
+            scored = apply_model(model, executor, rois, progress, pretrained_folder)
             for index, scan in enumerate(batch):
                 _describe(scan, model, scored, index)
             if explain and not model.card.preparation.backbone:
                 task = SaliencyTask(tuple(model.networks), DATA, np.arange(len(batch)))
-                for scan, saliency in zip(batch, executor.call(task, progress), strict=True):
-                    rows, columns = prepare(scan.pixels, model.card.preparation).shape
-                    scan.saliency = saliency[:rows, :columns]
+                for scan, roi, saliency in zip(batch, rois, executor.call(task, progress), strict=True):
+                    rows, columns = prepare(roi, model.card.preparation).shape
+                    scan.saliency = saliency[:rows, :columns].astype(np.float16)
             applied.scans.extend(batch)
     if not applied.scans:
         raise ModelError(
@@ -130,37 +132,33 @@ def apply_model(
     return Scored(np.mean([fold.predictions for fold in folds], 0), np.vstack([fold.members for fold in folds]), lines)
 
 
-def _read(
-    applied: Applied, named: list[Path], profile: ScannerProfile | None, progress: Progress
-) -> Iterator[ScanPrediction]:
+def _read(applied: Applied, named: list[Path], profile: ScannerProfile | None, progress: Progress) -> Iterator[Read]:
     paths = [path for each in named for path in (walk(each) if each.exists() else [each])]
     card, asked_for = applied.model.card, set(named)
     read = partial(_read_or_refuse, card.preparation, card.training_set.model_copy(update={"seen": ()}), profile)
     progress.begin("Scoring scans", len(paths))
     for path, found in zip(paths, map_in_order(read, paths, progress, _crashed), strict=True):
-        if isinstance(found, ScanPrediction):
+        if isinstance(found, tuple):
             yield found
         elif path in asked_for or found.kind != "not a scan":
             reason = found.reason if path.name in found.reason else f"Cannot score {path.name}. {found.reason}"
             applied.skipped.append((path, reason))
 
 
-def _crashed(path: Path) -> ScanPrediction | Skipped:
+def _crashed(path: Path) -> Read | Skipped:
     return crashed(path.name)
 
 
 def _read_or_refuse(
     plan: Preparation, training_set: TrainingSet, profile: ScannerProfile | None, path: Path
-) -> ScanPrediction | Skipped:
+) -> Read | Skipped:
     try:
         return _read_one(plan, training_set, profile, path)
     except HepascopeError as error:
         return Skipped(path.name, str(error), "not a scan" if isinstance(error, NotAScan) else "unreadable")
 
 
-def _read_one(
-    plan: Preparation, training_set: TrainingSet, profile: ScannerProfile | None, path: Path
-) -> ScanPrediction:
+def _read_one(plan: Preparation, training_set: TrainingSet, profile: ScannerProfile | None, path: Path) -> Read:
     scan = open_scan(path, profile)
     info = scan.info
     if not info.is_ultrasound:
@@ -175,7 +173,7 @@ def _read_one(
     roi = roi_for(info, placement, plan.depth_mm)
     pixels = extract(info, frame, roi)
     warnings = training_set.warnings(info, pixels, plan)
-    return ScanPrediction(path, 0, roi, pixels, warnings + [flag.sentence for flag in placement.flags])
+    return ScanPrediction(path, 0, roi, warnings + [flag.sentence for flag in placement.flags]), pixels
 
 
 def _describe(scan: ScanPrediction, model: SavedModel, scored: Scored, index: int) -> None:
