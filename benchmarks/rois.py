@@ -1,6 +1,6 @@
 """How well, and how fast, ROIs are placed.
 
-    python benchmarks/rois.py [boxes] [liver] [adapting] [text]
+    python benchmarks/rois.py [boxes] [liver] [adapting]
 
 Real scans are read from ../shared/data beside the checkout. Times are CPU time on one core.
 """
@@ -9,17 +9,14 @@ import csv
 import sys
 import time
 from collections.abc import Iterable, Iterator
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 from hepascope.formats.opening import open_scan
-from hepascope.imaging.bmode import grey
 from hepascope.learning.liver_data import OutlinedImage, split_images
 from hepascope.roi.adapting import example_from, learn
-from hepascope.roi.extraction import extract
 from hepascope.roi.placement import Placement
 from hepascope.roi.placing import place, place_in_liver
 from hepascope.roi.screen import Screen
@@ -134,28 +131,11 @@ def deepest(image: OutlinedImage) -> Roi:
     return Roi.around((column, row), width / 8, height / 10)
 
 
-def text() -> None:
-    """A velocity in grey, so many levels above the liver, is written on each ROI and compressed as JPEG."""
-    frames = (grey(pixels_of(image)) for image in split_images(DATA / "masks" / "aul-liver")["test"])
-    scans = [(frame, roi) for frame in frames if (roi := place(drawn.info_of(frame), frame).roi)]
-    kept = sum(np.array_equal(extract(drawn.info_of(f), f, roi).pixels, f[roi.slices]) for f, roi in scans)
-    print(f"Without text: {kept} of {len(scans)} come out untouched")
-    for levels in (30, 60, 120):
-        hidden = 0
-        for frame, roi in scans:
-            write = partial(drawn.with_text, place=(roi.x + 5, roi.y + 20), text="Vs 1.47 m/s", size=14)
-            ink = min(int(np.median(frame[roi.slices])) + levels, 255)
-            written = drawn.compressed(write(frame, ink=(ink,) * 3), 80)
-            letters = grey(write(np.zeros_like(frame)))[roi.slices]
-            hidden += drawn.likeness(extract(drawn.info_of(written), written, roi).pixels, letters) < 0.15
-        print(f"Text {levels} levels above the tissue: hidden in {hidden} of {len(scans)}")
-
-
 def pixels_of(image: OutlinedImage) -> np.ndarray:
     return open_scan(image.path).frame(0)
 
 
 if __name__ == "__main__":
-    subjects = {"boxes": boxes, "liver": liver, "adapting": adapting, "text": text}
+    subjects = {"boxes": boxes, "liver": liver, "adapting": adapting}
     for subject in sys.argv[1:] or subjects:
         subjects[subject]()

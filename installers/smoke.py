@@ -17,7 +17,7 @@ from PIL import Image, ImageDraw  # noqa: E402
 
 import hepascope  # noqa: E402
 from hepascope.imaging.ocr import read_place  # noqa: E402
-from hepascope.roi import liver_map  # noqa: E402
+from hepascope.roi import networks  # noqa: E402
 from hepascope.simulate.settings import SMALL  # noqa: E402
 from hepascope_workbench.app import Application  # noqa: E402
 from hepascope_workbench.shell.pages import STEPS  # noqa: E402
@@ -75,7 +75,7 @@ try:
     assert window.reading.isVisible()
 
     hepascope.export_onnx(run.model_path, folder / "model.onnx")
-    assert liver_map._session().get_inputs()
+    assert all(networks.session(name).get_inputs() for name in ("liver", "text"))
     screen = Image.new("L", (160, 40))
     ImageDraw.Draw(screen).text((20, 8), "1.37 m/s", fill=255, font_size=20)
     assert "1.37" in str(read_place(np.asarray(screen), (10, 4, 140, 32)))

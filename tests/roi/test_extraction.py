@@ -80,6 +80,21 @@ def test_faint_text_is_hidden_too(jpeg):
     assert likeness(pixels_of(frame), grey(letters)[ROI.slices]) < 0.1
 
 
+@pytest.mark.parametrize("levels", [-45, 45])
+@pytest.mark.parametrize(("size", "start"), [(13, (260, 225)), (20, (225, 192)), (34, (215, 215))])
+def test_text_as_grey_as_the_speckle_is_hidden_wherever_the_roi_cuts_it(fan, levels, size, start):
+    ink = (int(np.median(fan[ROI.slices])) + levels,) * 3
+    frame = compressed(with_text(fan, start, "Vs 1.47 m/s", ink, size), 85)
+    letters = with_text(np.zeros_like(fan), start, "Vs 1.47 m/s", size=size)[ROI.slices] > 128
+    assert np.mean(pixels_of(frame)[letters] == frame[ROI.slices][letters]) < 0.1
+
+
+def test_a_velocity_on_a_small_patch_is_hidden():
+    patch = speckle(np.random.default_rng(0), (60, 60), grain=(1, 2))
+    frame, letters = (with_text(each, (12, 20), "1.47") for each in (patch, np.zeros_like(patch)))
+    assert likeness(frame, letters) > 0.4 > 4 * likeness(pixels_of(frame, Roi.whole(60, 60)), letters)
+
+
 def test_a_readers_picture_keeps_the_fan_and_nothing_else():
     screen = random_screen(5)
     picture = masked_picture(info_of(screen.pixels), screen.pixels)

@@ -15,7 +15,7 @@ from hepascope.files import WriteError, replacing
 from hepascope.jobs.progress import Progress
 from hepascope.project.project import Project
 from hepascope.project.scans import ScanRecord
-from hepascope.roi.extraction import RoiPixels, described, extract
+from hepascope.roi.extraction import REVISION, RoiPixels, described, extract
 from hepascope.roi.shapes import Roi, RoiError
 
 
@@ -55,7 +55,7 @@ def _rois_of(project: Project, records: list[ScanRecord], given: Mapping[int, Ro
 
 
 def _cache_path(project: Project, record: ScanRecord, roi: Roi) -> Path:
-    key = f"{__version__} {record.content_hash} {record.frame} {record.profile} {roi.model_dump_json()}"
+    key = f"{__version__} {REVISION} {record.content_hash} {record.frame} {record.profile} {roi.model_dump_json()}"
     name = hashlib.sha256(key.encode()).hexdigest()
     return project.cache / "rois" / name[:2] / f"{name[2:32]}.npz"
 

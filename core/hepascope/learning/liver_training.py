@@ -14,10 +14,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from hepascope.files import replacing
 from hepascope.learning.liver_augmentation import SIDE, Source, draw_example, load_source
 from hepascope.learning.liver_data import split_images
 from hepascope.learning.liver_network import LiverNetwork
+from hepascope.learning.shipping import export_onnx
 
 STEPS = 18_000
 BATCH = 16
@@ -47,15 +47,7 @@ def train(sources: list[Source], steps: int, seed: int = 0) -> LiverNetwork:
 
 
 def export(network: LiverNetwork, path: Path) -> None:
-    network = network.to(memory_format=torch.contiguous_format)
-    program = torch.onnx.export(
-        network, (torch.zeros(1, 1, SIDE, SIDE),), input_names=["picture"], output_names=["logits", "features"]
-    )
-    assert program is not None
-    for node in program.model.graph:
-        node.metadata_props.clear()  # stack traces, with this computer's paths
-    with replacing(path) as temporary:
-        program.save(temporary, external_data=False)
+    export_onnx(network, torch.zeros(1, 1, SIDE, SIDE), ["logits", "features"], path)
 
 
 def _batch(sources: list[Source], random: np.random.Generator) -> tuple[Tensor, Tensor]:

@@ -16,6 +16,7 @@ from hepascope.roi.shapes import Roi, RoiError
 from hepascope.roi.target_box import find_target_box
 
 MARGIN = 24  # pixels round the ROI, in which to recognise a word that it cuts through
+REVISION = 2  # goes up whenever more is hidden, so that pixels cached before are not used
 
 
 @dataclass(frozen=True)
@@ -81,11 +82,11 @@ def masked_picture(info: ScanInfo, frame: np.ndarray) -> np.ndarray:
 
 def _cleaned(screen: Screen, area: Roi) -> np.ndarray:
     pixels = grey(screen.pixels[area.slices])
-    lettering = max(screen.rows, screen.columns) > PATCH_SIDE
+    strokes = max(screen.rows, screen.columns) > PATCH_SIDE  # a small patch is too little to tell them from echoes
     outline = np.zeros(pixels.shape, bool)
-    if lettering and (box := find_target_box(screen, area.padded(MARGIN, screen.rows, screen.columns))):
+    if strokes and (box := find_target_box(screen, area.padded(MARGIN, screen.rows, screen.columns))):
         outline = outline_mask(box, area, pixels)
-    hidden = outline | overlay_mask(screen, area, filled(pixels, outline), outline, lettering=lettering)
+    hidden = outline | overlay_mask(screen, area, filled(pixels, outline), outline, strokes=strokes)
     if not screen.is_patch:
         pixels = pixels * screen.per_pixel(neighbourhood(screen.field, np.logical_or), area)
     return filled(pixels, hidden)

@@ -1,15 +1,12 @@
 """Where the liver is, according to the network that `learning.liver_training` makes."""
 
-import os
 from dataclasses import dataclass
-from functools import cache
-from importlib import resources
-from typing import Any
 
 import numpy as np
 from PIL import Image
 from scipy.special import expit
 
+from hepascope.roi.networks import session
 from hepascope.roi.screen import Screen
 from hepascope.roi.shapes import Roi
 
@@ -45,18 +42,7 @@ def map_liver(screen: Screen, within: Roi | None = None) -> LiverMap | None:
     grey = np.asarray(picture, np.float32) / 255
     if screen.background > 128:
         grey *= np.asarray(Image.fromarray(screen.field[screen.cells_in(area)]).resize((SIDE, SIDE)))
-    logits, features = _session().run(None, {"picture": grey[None, None]})
-    [mirrored] = _session().run(["logits"], {"picture": grey[None, None, :, ::-1].copy()})
+    logits, features = session("liver").run(None, {"picture": grey[None, None]})
+    [mirrored] = session("liver").run(["logits"], {"picture": grey[None, None, :, ::-1].copy()})
     liver, mass, _ = (expit(logits[0]) + expit(mirrored[0, :, :, ::-1])) / 2  # where the two views differ, it is unsure
     return LiverMap(area, liver, mass, grey, features[0])
-
-
-@cache
-def _session() -> Any:
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1  # scans are placed side by side, a process to a core
-    model = (resources.files("hepascope_resources") / "models" / "liver.onnx").read_bytes()
-    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])

@@ -9,23 +9,20 @@ from hepascope.roi.placement import TargetBox
 from hepascope.roi.screen import Screen
 from hepascope.roi.shapes import Roi
 from hepascope.roi.strokes import drawn_levels, sharp_marks
+from hepascope.roi.words import written_words
 
 WORD_GAP = 13  # marks closer than this are hidden as one block, so that no letter's shape is left behind
-WORD = (9, 31)  # rows and columns that a short word fills
-LINE_SPACING = 18
-SURE_WORD, LIKE_WORD = 3.2, 2.0  # times as crisp as the tissue; echoes stay under 2.5
 _TOUCHING = np.ones((3, 3), bool)
 _BESIDE = np.array([[0, 1, 0], [1, 0, 1], [0, 1, 0]])
 
 
-def overlay_mask(screen: Screen, area: Roi, grey: np.ndarray, known: np.ndarray, *, lettering: bool) -> np.ndarray:
+def overlay_mask(screen: Screen, area: Roi, grey: np.ndarray, known: np.ndarray, *, strokes: bool) -> np.ndarray:
     """Which pixels of an area (given as `grey`) to hide besides the `known` ones: whole words, not only letters."""
-    ink = screen.coloured(area) & ~known
-    if lettering:
+    ink = (screen.coloured(area) & ~known) | written_words(grey)
+    if strokes:
         tissue = screen.per_pixel(screen.field, area)
         ink |= _light_ink(grey, sharp_marks(grey, tissue)) | _exact_ink(grey, tissue)
         ink |= _light_ink(~grey, sharp_marks(grey, tissue, dark=True) & tissue, least=8)
-        ink |= _faint_words(grey, tissue)
     if not ink.any():
         return ink
     hidden = _closed(ndimage.maximum_filter(ink, 5), WORD_GAP - 4)
@@ -100,23 +97,6 @@ def _exact_ink(grey: np.ndarray, tissue: np.ndarray) -> np.ndarray:
     solid = ndimage.maximum_filter(ndimage.minimum_filter(same, 7), 15)  # a vessel's lumen, or the background
     shapes, _ = ndimage.label(same & ~solid, _TOUCHING)
     return np.asarray((np.bincount(shapes.ravel()) >= 6)[shapes] & (shapes > 0))
-
-
-def _faint_words(grey: np.ndarray, tissue: np.ndarray) -> np.ndarray:
-    """Words of which no single stroke stands out. Together they are far crisper sideways than the echoes round them."""
-    tissue = ndimage.minimum_filter(tissue, 7)
-    if min(grey.shape) < 2 * LINE_SPACING or not tissue.any():
-        return np.zeros(grey.shape, bool)
-    bend = ndimage.correlate1d(grey, [-1, 2, -1], axis=1, output=np.float32)
-    crispness = ndimage.uniform_filter(abs(ndimage.uniform_filter1d(bend, 3, axis=0)) * tissue, WORD)
-    usual = np.median(crispness[tissue][::7])
-    padded = np.pad(crispness, ((LINE_SPACING, LINE_SPACING), (0, 0)), "reflect")
-    beside = np.maximum(padded[: -2 * LINE_SPACING], padded[2 * LINE_SPACING :])
-    words = crispness > SURE_WORD * (np.maximum(beside, usual) + 0.5)
-    if words.any():
-        like = (crispness > LIKE_WORD * (usual + 0.5)) & ndimage.maximum_filter(words, (LINE_SPACING, 8 * WORD[1]))
-        words = ndimage.binary_propagation(words, _TOUCHING, ndimage.maximum_filter(like, (3, WORD[1] // 2)))
-    return np.asarray(words)
 
 
 def _plates(grey: np.ndarray, hidden: np.ndarray) -> np.ndarray:
