@@ -36,8 +36,8 @@ def test_the_first_window_loads_no_large_library():
     assert not loaded_by(code) & (HEAVY | {"pyqtgraph"})
 
 
-def test_the_workers_of_an_import_load_no_scipy():
-    assert loaded_by(f"import {', '.join(READING_MODULES)}") & HEAVY == {"pydicom"}
+def test_the_workers_of_an_import_load_no_large_library():
+    assert not loaded_by(f"import {', '.join(READING_MODULES)}") & HEAVY
 
 
 def test_without_a_terminal_each_tenth_of_a_step_is_printed_once(capsys, monkeypatch):

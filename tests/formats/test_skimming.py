@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from pydicom import Dataset, uid
+from pydicom import Dataset, datadict, uid
 
-from hepascope.formats.dicom import tags
+from hepascope.formats.dicom import parsing, tags
+from hepascope.formats.dicom.elements import ELEMENTS, plain_value
 from hepascope.formats.scan import ScanError
 from scan_files import dataset, opened, region, speckle, written
 
@@ -39,7 +40,7 @@ def outcome(data):
 @pytest.mark.parametrize("syntax", [uid.ImplicitVRLittleEndian, uid.ExplicitVRLittleEndian])
 @pytest.mark.parametrize("undefined", ["", "sequences", "sequences and items"])
 def test_a_regular_header_needs_no_parser(syntax, undefined, monkeypatch):
-    monkeypatch.delattr(tags, "read_dataset")
+    monkeypatch.delattr(parsing, "read_dataset")
     scan = opened(nested(syntax, undefined))
     assert np.array_equal(scan.frame(0), speckle(33, 48))
     assert (scan.identity.patient_id, len(scan.info.regions)) == ("Ж7", 2)
@@ -52,5 +53,21 @@ def test_a_damaged_header_ends_as_it_does_with_pydicom_alone(syntax, monkeypatch
     places = range(132, len(data) - 33 * 48, 3)
     files = [data[:at] for at in places] + [data[:at] + b"\x7f" + data[at + 1 :] for at in places]
     skimmed = list(map(outcome, files))
-    monkeypatch.setattr(tags, "skim", lambda *_, **__: None)
+    for name in ("skim", "skim_items", "plain_value"):
+        monkeypatch.setattr(tags, name, lambda *_, **__: None)
+    tags._convert.cache_clear()
     assert skimmed == list(map(outcome, files))
+
+
+def test_tags_and_vrs_are_those_of_the_standard():
+    assert {name: (datadict.tag_for_keyword(name), datadict.dictionary_VR(name)) for name in ELEMENTS} == ELEMENTS
+
+
+@pytest.mark.parametrize(
+    "keyword", ["Rows", "Modality", "PatientID", "StudyDate", "SOPClassUID", "CineRate", "FrameTime"]
+)
+def test_a_plain_value_is_what_pydicom_reads(keyword):
+    tag, vr = ELEMENTS[keyword]
+    texts = [b"12", b"012 ", b" 12", b"1.2\0", b"a  b ", b"a\\b", b"1\t", b"-1", b"\xe9 ", b"a\0b", b"  "]
+    plain = {text: value for text in texts if (value := plain_value(vr, text)) is not None}
+    assert plain and plain == {text: parsing.convert(tag, (vr, text, False, True)).value for text in plain}

@@ -9,8 +9,6 @@ from dataclasses import dataclass, replace
 
 import imagecodecs
 import numpy as np
-from pydicom.encaps import generate_frames
-from pydicom.uid import UID
 
 from hepascope.formats import jpeg
 from hepascope.formats.dicom.skimming import UNDEFINED_LENGTH
@@ -76,6 +74,8 @@ def frame_decoder(header: Header, layout: Layout) -> Callable[[int], Stored]:
     if header.pixel_length != UNDEFINED_LENGTH:
         return _native_decoder(header, header.pixel_data, layout)
     if header.syntax not in {RLE, UNCOMPRESSED_FRAGMENTS} | JPEG | JPEG_2000:
+        from pydicom.uid import UID
+
         raise ScanError(
             f"its pixels are stored as {UID(header.syntax).name}, which cannot be decoded. "
             "Export it again uncompressed, or as JPEG."
@@ -132,6 +132,8 @@ def _split_frames(data: memoryview, count: int) -> list[bytes]:
         raise cut_short("its last frame has no end") if position + 8 > len(data) else damaged("its frames are garbled")
     if len(items) == count + 1:  # the table of offsets, and one fragment for each frame
         return [bytes(item) for item in items[1:]]
+    from pydicom.encaps import generate_frames
+
     frames = list(generate_frames(bytes(data[:position]), number_of_frames=count))
     if len(frames) != count:
         raise damaged(f"it holds {len(frames)} frames where its tags say {count}")

@@ -3,8 +3,6 @@
 import re
 from datetime import date
 
-from pydicom.uid import UID
-
 from hepascope.formats.dicom.colours import displayable
 from hepascope.formats.dicom.pixels import frame_decoder, read_layout
 from hepascope.formats.dicom.regions import calibration
@@ -47,6 +45,8 @@ def read(source: Source, profile: ScannerProfile) -> Scan:
 
 
 def _why_no_picture(header: Header) -> ScanError:
+    from pydicom.uid import UID
+
     if header.sop_class == DIRECTORY:
         return NotAScan("it is a DICOMDIR, the index of an export. Import the folder that holds it.")
     if header.sop_class.startswith(REPORTS):

@@ -4,40 +4,52 @@ Whatever is irregular is left to pydicom, which knows the ways in which scanners
 """
 
 import struct
-from collections.abc import Container
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from hepascope.formats.dicom.elements import WANTED
 
 UNDEFINED_LENGTH = 0xFFFFFFFF
 PIXEL_DATA = 0x7FE00010
 ITEM, ITEM_END, SEQUENCE_END = 0xFFFEE000, 0xFFFEE00D, 0xFFFEE0DD
+META_GROUP, IN_AN_ITEM, ALL_TAGS = range(0x20000, 0x30000), range(ITEM), range(2**32)
 SHORT_VRS = frozenset(b"AE AS AT CS DA DS DT FD FL IS LO LT PN SH SL SS ST TM UI UL US".split())
 LONG_VRS = frozenset(b"OB OD OF OL OV OW SQ SV UC UN UR UT UV".split())
 
 _unpack_start, _unpack_length = struct.Struct("<HH2sH").unpack_from, struct.Struct("<L").unpack_from
 
 type Raw = tuple[str | None, bytes, bool, bool]  # an element's VR and value; is it implicit, and little-endian?
+type Elements = dict[int, Raw | Converted]
+
+
+@dataclass(frozen=True)
+class Converted:
+    """An element as pydicom has read it: a value, or the items of a sequence."""
+
+    value: Any
+    items: list[Elements] | None = None
 
 
 class Skimmed(NamedTuple):
-    """The wanted elements, and where the next thing starts: the data set, or the pixels with their length and VR."""
+    """The wanted elements, and where they end. If that is at the pixels, the length and VR of those."""
 
-    elements: dict[int, Raw]
-    start: int
-    length: int = 0
-    vr: str | None = None
+    elements: Elements
+    end: int
+    pixel_length: int | None = None
+    pixel_vr: str | None = None
 
 
-def skim(data: bytes, position: int, wanted: Container[int], *, implicit: bool, meta: bool = False) -> Skimmed | None:
-    """Skim the `meta` group, or else a data set as far as its pixels. None if it is irregular or has none."""
+def skim(data: bytes, position: int, within: range = ALL_TAGS, *, implicit: bool) -> Skimmed | None:
+    """Skim as far as the pixels, or a tag that is not `within` a range. None if neither is reached in good order."""
     if implicit and data[position + 4 : position + 6].isupper():
         return None
-    found: dict[int, Raw] = {}
+    found: Elements = {}
+    lowest, beyond = within.start, within.stop
     previous = opened = depth = 0  # in a sequence, the depth is odd between its items and even within one
     while position + 12 <= len(data):
         group, number, vr, length = _unpack_start(data, position)
-        if meta and group != 2:
+        if not lowest <= (tag := group << 16 | number) < beyond:
             return None if depth else Skimmed(found, position)
-        tag = group << 16 | number
         position += 8
         if implicit or group == 0xFFFE:
             [length] = _unpack_length(data, position - 4)
@@ -50,7 +62,7 @@ def skim(data: bytes, position: int, wanted: Container[int], *, implicit: bool, 
         if depth:
             if tag == (SEQUENCE_END if depth % 2 else ITEM_END) and not length:
                 depth -= 1
-                if not depth and previous in wanted:
+                if not depth and previous in WANTED:
                     found[previous] = ("SQ", data[opened : position - 8], implicit, True)
             elif tag != ITEM if depth % 2 else group == 0xFFFE:
                 return None
@@ -58,7 +70,7 @@ def skim(data: bytes, position: int, wanted: Container[int], *, implicit: bool, 
             return Skimmed(found, position, length, None if implicit else vr.decode())
         elif previous < tag < PIXEL_DATA:
             previous, opened = tag, position
-            if tag in wanted and length != UNDEFINED_LENGTH:
+            if tag in WANTED and length != UNDEFINED_LENGTH:
                 found[tag] = (None if implicit else vr.decode(), data[position : position + length], implicit, True)
         else:
             return None
@@ -68,3 +80,20 @@ def skim(data: bytes, position: int, wanted: Container[int], *, implicit: bool, 
         else:
             position += length
     return None
+
+
+def skim_items(sequence: bytes, *, implicit: bool) -> list[Elements] | None:
+    """The wanted elements of each item in a sequence's value. None leaves it to pydicom."""
+    data = sequence + struct.pack("<HH8x", *divmod(SEQUENCE_END, 2**16))
+    items, position = [], 0
+    while position < len(sequence):
+        group, number, length = struct.unpack_from("<HHL", data, position)
+        found = skim(data, position + 8, IN_AN_ITEM, implicit=implicit)
+        if group << 16 | number != ITEM or found is None or found.pixel_length is not None:
+            return None
+        if length == UNDEFINED_LENGTH and data.startswith(b"\xfe\xff\x0d\xe0\0\0\0\0", found.end):
+            position = found.end + 8
+        elif (position := position + 8 + length) != found.end:
+            return None
+        items.append(found.elements)
+    return items
