@@ -19,7 +19,7 @@ from hepascope.formats.scan import Identity, NeedsProfile, NotAScan, ScanError, 
 from hepascope.formats.sources import read_bytes
 from hepascope.roi.screen import Screen
 
-MOST_WAITING_FRAMES, MOST_WAITING_BYTES = 24, 36 * 2**20
+MOST_WAITING_FRAMES, MOST_WAITING_BYTES = 48, 34 * 2**20
 
 
 class FrameReading(BaseModel):
