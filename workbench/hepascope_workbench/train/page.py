@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from PySide6.QtWidgets import QComboBox, QStackedWidget
@@ -19,6 +20,7 @@ from hepascope_workbench.train.setup import Setup
 from hepascope_workbench.widgets.basics import button, column, holder, row
 from hepascope_workbench.widgets.panels import Banner, EmptyState, Tone
 
+_shipped = cache(shipped_protocols)
 _ENDINGS: dict[str, tuple[str, Tone]] = {
     "running": ("Training. You can use the other pages meanwhile; Stop keeps the best weights so far.", "info"),
     "stopped": ("Stopped, with the best weights so far kept.", "warning"),
@@ -150,5 +152,5 @@ def _contents(project: Project) -> _Contents:
         {record.info.kind for record in project.scans.all()},
         [label for label in project.labels.all() if label.kind != "category"],
         [run for run in list_runs(project) if not run.record.external],
-        shipped_protocols(),
+        _shipped(),
     )
