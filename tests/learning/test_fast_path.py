@@ -94,6 +94,17 @@ def test_any_line_network(layers, samples):
     assert_same_step(Architecture("any", (samples,), layers, (Dense(5),), "tanh"), batch=5)
 
 
+def test_lines_with_silent_stretches_and_a_last_chunk_of_one():
+    network, x = disturbed(presets.RF_PAPER), torch.randn(129, 1, 1024)
+    x[..., 300:] = 0  # every pool there holds equal maxima
+    for found, expected in zip(step(network, x, FAST), step(network, x, plain_trunk), strict=True):
+        assert error(found, expected) < 1e-4
+
+
+def test_tanh_lines_behind_frequency_bands_pass_gradients_to_them():
+    assert_same_step(Architecture("any", (256,), (Conv(3, 4, pool=2),), (Dense(5),), "tanh", front="bands"), batch=5)
+
+
 @given(st.integers(2, 11), st.integers(1, 40), st.integers(1, 40), st.integers(0, 9), st.integers(0, 9))
 def test_spectral_convolution_for_any_tiling(kernel, rows, columns, taller, wider):
     torch.manual_seed(0)
