@@ -13,7 +13,7 @@ from importlib import import_module
 from typing import Any, BinaryIO
 
 from hepascope.jobs.stored import StoredArray
-from hepascope.jobs.tasks import Context, Failure, Task, perform
+from hepascope.jobs.tasks import Call, Context, Failure, Task, perform
 
 MOST_TASKS_AT_ONCE = 16
 
@@ -59,6 +59,7 @@ class Child:
 
     def on_rest(self) -> None:
         self.scratch = None
+        release_freed_memory()
 
     def _perform(self, number: int, task: Task, stored: dict[str, StoredArray]) -> None:
         context = self._contexts[number]
@@ -70,7 +71,8 @@ class Child:
         except BaseException as error:
             self._send("result", number, Failure("error", f"A worker could not finish its task: {error!r}"))
         del self._contexts[number]
-        release_freed_memory()
+        if not isinstance(task, Call):  # calls come in long runs, and each would fault the same memory in again
+            release_freed_memory()
 
     def _send(self, *message: Any) -> None:
         content = pickle.dumps(message, protocol=5)
