@@ -9,6 +9,7 @@ from PySide6.QtCore import QEvent, QTimer
 from PySide6.QtGui import QFileOpenEvent, QIcon
 from PySide6.QtWidgets import QApplication, QWidget
 
+from hepascope.jobs.processes import WorkerProcess
 from hepascope_resources import resource
 from hepascope_workbench.shell.collector import Collector
 from hepascope_workbench.shell.commands import PACKAGE_SUFFIX
@@ -29,6 +30,7 @@ class Application(QApplication):
         theme().use_saved()
         self.window: QWidget | None = None
         sys.setswitchinterval(SWITCH_INTERVAL_S)
+        WorkerProcess.gives_way = True
         sys.excepthook = lambda _kind, error, _traceback: self._report(error)
         Collector(self)
         _spare_imports_a_search()

@@ -16,6 +16,7 @@ from hepascope.errors import HepascopeError
 
 SPARE_SECONDS = 120
 LOG_TAIL_BYTES = 4000
+NICENESS = 10
 
 # Loads this package alone by its path, since its neighbours in site-packages may be built for another Python.
 BOOTSTRAP = """
@@ -35,6 +36,8 @@ WORKER_SETTINGS = ("HEPASCOPE_DEVICE", "HEPASCOPE_GPU", "HEPASCOPE_CUDA", "CUDA_
 class WorkerProcess:
     """One child. Its messages arrive in `inbox` as (worker, message), and its end as (worker, None)."""
 
+    gives_way = False  # the window sets this, so that it need not share a core evenly with a busy worker
+
     def __init__(self, python: str, environment: dict[str, str]) -> None:
         self.python, self.environment = python, environment
         self.inbox: queue.SimpleQueue[tuple[WorkerProcess, Any]] = queue.SimpleQueue()
@@ -43,7 +46,8 @@ class WorkerProcess:
         # In a group of its own, the child does not hear Ctrl+C, which is for the parent to act on.
         apart: dict[str, Any] = {"process_group": 0}
         if sys.platform == "win32":
-            apart = {"creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP}
+            priority = subprocess.BELOW_NORMAL_PRIORITY_CLASS if self.gives_way else 0
+            apart = {"creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP | priority}
         command = [python, "-P", "-c", BOOTSTRAP, str(Path(__file__).parents[1] / "__init__.py")]
         try:
             self.process = subprocess.Popen(
@@ -55,6 +59,9 @@ class WorkerProcess:
                 f"Cannot start a worker with {python}: {error.strerror}. "
                 "Set HEPASCOPE_WORKER_PYTHON to a Python that has torch, or unset it."
             ) from error
+        if self.gives_way and sys.platform != "win32":
+            with contextlib.suppress(OSError):  # it has ended, or is nicer already
+                os.setpriority(os.PRIO_PROCESS, self.process.pid, NICENESS)
         self._reader = threading.Thread(target=self._read, name="hepascope-worker-reader", daemon=True)
         self._reader.start()
 
