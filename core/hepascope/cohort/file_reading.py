@@ -94,7 +94,7 @@ def read_files(
     yield from unfinished
 
 
-def crashed(file: str) -> FileReading | Skipped:
+def crashed(file: str) -> Skipped:
     return Skipped(file, "Reading it crashed the decoder, so it is damaged or too large. Export it again.")
 
 

@@ -105,7 +105,7 @@ def _is_out_of_range(data: bytes, header: JpegHeader) -> bool:
     blocks = levels[: len(levels) // 8 * 8].reshape(-1, 8, levels.shape[1]).sum(axis=1, dtype=np.int32)
     means = blocks[:, : blocks.shape[1] // 8 * 8].reshape(-1, 8).sum(axis=1) / 64 - (2048 - 128)
     slack = 3 + header.coarseness / 4
-    return np.count_nonzero((means < -slack) | (means > 255 + WHITE_OVERSHOOT + slack)) > MOST_STRAY_BLOCKS
+    return int(np.count_nonzero((means < -slack) | (means > 255 + WHITE_OVERSHOOT + slack))) > MOST_STRAY_BLOCKS
 
 
 def _has_spare_blocks(data: bytes, header: JpegHeader, pixels: np.ndarray) -> bool:

@@ -70,7 +70,7 @@ def make_sheet(image: OutlinedImage, random: Random) -> np.ndarray:
         room = np.maximum(np.array(opened.size) - side, 0)
         left, top = np.rint(centre - side / 2).clip(0, room).tolist()
         piece = opened.convert("L").crop((left, top, left + side, top + side))
-    scan = np.asarray(piece.resize((SHEET, SHEET), _filter(random)), np.float32)
+    scan: np.ndarray = np.asarray(piece.resize((SHEET, SHEET), _filter(random)), np.float32)
     field = ndimage.uniform_filter(scan, 3) > 4
     if random.random() < 0.55:
         made_up = random.random() < 0.4
