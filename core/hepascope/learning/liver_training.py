@@ -6,7 +6,6 @@ It stands apart from the loop that trains a study's models, which predict one la
 """
 
 import argparse
-import time
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +16,7 @@ from torch.nn import functional
 from hepascope.learning.liver_augmentation import SIDE, Source, draw_example, load_source
 from hepascope.learning.liver_data import split_images
 from hepascope.learning.liver_network import LiverNetwork
-from hepascope.learning.shipping import export_onnx
+from hepascope.learning.shipping import export_onnx, trained
 
 STEPS = 18_000
 BATCH = 16
@@ -28,22 +27,14 @@ def train(sources: list[Source], steps: int, seed: int = 0) -> LiverNetwork:
     torch.manual_seed(seed)
     random = np.random.default_rng(seed)
     network = LiverNetwork().to(memory_format=torch.channels_last)
-    optimiser = torch.optim.AdamW(network.parameters(), PEAK_RATE, weight_decay=0.05, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, PEAK_RATE, total_steps=steps, pct_start=0.08)
-    losses = []
-    for step in range(1, steps + 1):
+
+    def next_loss() -> Tensor:
         pictures, masks = _batch(sources, random)
         with torch.autocast("cpu", torch.bfloat16):
             logits, _ = network(pictures)
-        loss = _loss(logits.float(), masks)
-        optimiser.zero_grad()
-        loss.backward()
-        optimiser.step()
-        schedule.step()
-        losses.append(loss.item())
-        if step % 100 == 0:
-            print(f"step {step}: loss {np.mean(losses[-100:]):.3f}, {time.process_time():.0f} CPU s", flush=True)
-    return network.eval()
+        return _loss(logits.float(), masks)
+
+    return trained(network, next_loss, steps, PEAK_RATE)
 
 
 def export(network: LiverNetwork, path: Path) -> None:

@@ -1,11 +1,29 @@
-"""Writes the networks that ship with Hepascope as ONNX files."""
+"""Trains the networks that ship with Hepascope, and writes them as ONNX files."""
 
+import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from hepascope.files import replacing
+
+
+def trained[N: torch.nn.Module](network: N, next_loss: Callable[[], torch.Tensor], steps: int, peak_rate: float) -> N:
+    optimiser = torch.optim.AdamW(network.parameters(), peak_rate, weight_decay=0.05, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, peak_rate, total_steps=steps, pct_start=0.08)
+    losses = []
+    for step in range(1, steps + 1):
+        loss = next_loss()
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+        schedule.step()
+        losses.append(loss.item())
+        if step % 100 == 0:
+            print(f"step {step}: loss {sum(losses[-100:]) / 100:.3f}, {time.process_time():.0f} CPU s", flush=True)
+    return network.eval()
 
 
 def export_onnx(

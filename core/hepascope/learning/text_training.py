@@ -4,7 +4,6 @@ python -m hepascope.learning.text_training AUL_FOLDER resources/hepascope_resour
 """
 
 import argparse
-import time
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from hepascope.learning.liver_data import OutlinedImage, split_images
-from hepascope.learning.shipping import export_onnx
+from hepascope.learning.shipping import export_onnx, trained
 from hepascope.learning.text_examples import COLUMNS, ROWS, draw_example, make_sheet, make_word
 
 STEPS = 16_000
@@ -56,21 +55,13 @@ def train(images: list[OutlinedImage], steps: int, seed: int = 0) -> TextNetwork
     sheets = [make_sheet(images[index % len(images)], random) for index in range(steps // 4 + 1)]
     words = [make_word(random) for _ in range(steps // 2)]
     network = TextNetwork().to(memory_format=torch.channels_last)
-    optimiser = torch.optim.AdamW(network.parameters(), PEAK_RATE, weight_decay=0.05, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, PEAK_RATE, total_steps=steps, pct_start=0.08)
-    losses = []
-    for step in range(1, steps + 1):
+
+    def next_loss() -> torch.Tensor:
         examples = np.array([draw_example(sheets, words, random) for _ in range(BATCH)], np.float32)
         pictures, written = torch.from_numpy(examples).split(1, dim=1)
-        loss = functional.binary_cross_entropy_with_logits(network(pictures), functional.avg_pool2d(written, CELL))
-        optimiser.zero_grad()
-        loss.backward()
-        optimiser.step()
-        schedule.step()
-        losses.append(loss.item())
-        if step % 100 == 0:
-            print(f"step {step}: loss {np.mean(losses[-100:]):.3f}, {time.process_time():.0f} CPU s", flush=True)
-    return network.eval()
+        return functional.binary_cross_entropy_with_logits(network(pictures), functional.avg_pool2d(written, CELL))
+
+    return trained(network, next_loss, steps, PEAK_RATE)
 
 
 def export(network: TextNetwork, path: Path) -> None:
