@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib import colormaps
+from PIL import Image, ImageDraw, ImageFont
 
 from hepascope.formats.opening import open_scan
 from hepascope.formats.scan import Region
@@ -181,3 +182,20 @@ def test_any_picture_is_placed_inside_itself_or_flagged(rows, columns, rgb, leve
     placement = place(info_of(frame), frame)
     assert placement.roi == placement.roi.fitted(rows, columns) if placement.roi else placement.needs_review
     assert masked_picture(info_of(frame), frame).shape == (rows, columns)
+
+
+@pytest.mark.parametrize("side", [56, 64, 224])
+def test_a_patch_enlarged_by_repeating_pixels_is_not_taken_for_text(fan, side):
+    for top in range(200, 280, 10):
+        frame = np.array(Image.fromarray(fan[top : top + 28, 300:328]).resize((side, side), Image.Resampling.NEAREST))
+        assert np.array_equal(extract(info_of(frame), frame, place(info_of(frame), frame).roi).pixels, frame)
+
+
+def test_a_patch_full_of_text_gets_no_roi_and_is_never_handed_on_black(fan):
+    patch = Image.fromarray(fan[220:248, 300:328])
+    ImageDraw.Draw(patch).text((1, 7), "1.52", 255, font=ImageFont.load_default(14))
+    frame = np.array(patch)
+    placement = place(info_of(frame), frame)
+    assert (placement.roi, placement.flags[0]) == (None, Flag.COVERED)
+    with pytest.raises(RoiError, match="too little tissue"):
+        extract(info_of(frame), frame, Roi.whole(28, 28))

@@ -11,12 +11,14 @@ from hepascope.imaging.calibration import mm_per_pixel_at
 from hepascope.imaging.display import picture_of
 from hepascope.roi.cells import neighbourhood
 from hepascope.roi.overlays import filled, outline_mask, overlay_mask
+from hepascope.roi.placement import Flag
 from hepascope.roi.screen import PATCH_SIDE, Screen
 from hepascope.roi.shapes import Roi, RoiError
 from hepascope.roi.target_box import find_target_box
 
 MARGIN = 24  # pixels round the ROI, in which to recognise a word that it cuts through
-REVISION = 2  # goes up whenever more is hidden, so that pixels cached before are not used
+MOST_HIDDEN, NOTABLY_HIDDEN = 0.5, 0.1  # shares of a patch
+REVISION = 3  # goes up whenever more is hidden, so that pixels cached before are not used
 
 
 @dataclass(frozen=True)
@@ -46,8 +48,21 @@ def extract(info: ScanInfo, frame: np.ndarray, roi: Roi) -> RoiPixels:
     screen = Screen(frame)
     refuse_colour(screen, roi)
     area = roi.padded(MARGIN, screen.rows, screen.columns)
-    cleaned = _cleaned(screen, area)[roi.moved(-area.x, -area.y).slices]
+    pixels, hidden = _overlaid(screen, area)
+    inside = roi.moved(-area.x, -area.y).slices
+    if hidden.all() or (screen.is_patch and hidden[inside].mean() > MOST_HIDDEN):
+        raise RoiError(
+            "Text or marks seem to cover most of the ROI, which leaves too little tissue to fill them from. "
+            "Move it, or exclude the scan."
+        )
+    cleaned = filled(pixels, hidden)[inside]
     return described(info, roi, filled(cleaned.copy(), ~roi.mask()), is_patch=screen.is_patch)
+
+
+def patch_doubts(screen: Screen) -> dict[Flag, float]:
+    """Whether there is something to fill in on a whole patch, and whether `extract` would refuse it."""
+    share = float(_overlaid(screen, Roi.whole(screen.rows, screen.columns))[1].mean())
+    return {Flag.COVERED: 1} if share > MOST_HIDDEN else {Flag.OVERLAY: share / NOTABLY_HIDDEN}
 
 
 def described(info: ScanInfo, roi: Roi, pixels: np.ndarray, *, is_patch: bool = False) -> RoiPixels:
@@ -81,6 +96,11 @@ def masked_picture(info: ScanInfo, frame: np.ndarray) -> np.ndarray:
 
 
 def _cleaned(screen: Screen, area: Roi) -> np.ndarray:
+    return filled(*_overlaid(screen, area))
+
+
+def _overlaid(screen: Screen, area: Roi) -> tuple[np.ndarray, np.ndarray]:
+    """An area's grey pixels, and which of them to hide."""
     pixels = grey(screen.pixels[area.slices])
     strokes = max(screen.rows, screen.columns) > PATCH_SIDE  # a small patch is too little to tell them from echoes
     outline = np.zeros(pixels.shape, bool)
@@ -89,7 +109,7 @@ def _cleaned(screen: Screen, area: Roi) -> np.ndarray:
     hidden = outline | overlay_mask(screen, area, filled(pixels, outline), outline, strokes=strokes)
     if not screen.is_patch:
         pixels = pixels * screen.per_pixel(neighbourhood(screen.field, np.logical_or), area)
-    return filled(pixels, hidden)
+    return pixels, hidden
 
 
 def _field_pixels(screen: Screen, area: Roi) -> np.ndarray:

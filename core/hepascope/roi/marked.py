@@ -1,9 +1,9 @@
-"""Placement where the picture itself settles it. An import does this for every scan, so it keeps clear of SciPy."""
+"""Placement where the picture itself settles it. An import does this for every scan, so only patches load SciPy."""
 
 from collections.abc import Sequence
 
 from hepascope.roi.placement import Flag, Placement, TargetBox
-from hepascope.roi.quality import check_all_bmode, judged
+from hepascope.roi.quality import Doubts, check_all_bmode, judged
 from hepascope.roi.screen import PATCH_SIDE, Screen
 from hepascope.roi.shapes import Roi
 from hepascope.roi.target_box import find_target_box, texture_roi
@@ -25,8 +25,15 @@ def place_all_as_marked(screens: Sequence[Screen]) -> list[Placement | None]:
     boxes = [(screen, _box(screen)) for screen in screens if screen not in placements]
     placed = [(screen, roi, box) for screen, box in boxes if (roi := _roi(screen, box))]
     for (screen, roi, box), doubts in zip(placed, check_all_bmode(placed), strict=True):
-        placements[screen] = judged(roi, "box" if box else "patch", doubts, box)
+        placements[screen] = judged(roi, "box", doubts, box) if box else _on_patch(screen, roi, doubts)
     return [placements.get(screen) for screen in screens]
+
+
+def _on_patch(screen: Screen, roi: Roi, doubts: Doubts) -> Placement:
+    from hepascope.roi.extraction import patch_doubts
+
+    doubts = doubts | patch_doubts(screen)
+    return judged(None if Flag.COVERED in doubts else roi, "patch", doubts)
 
 
 def _box(screen: Screen) -> TargetBox | None:

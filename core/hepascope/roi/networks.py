@@ -13,5 +13,6 @@ def session(name: str) -> Any:
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # scans are worked on side by side, a process to a core
+    options.enable_cpu_mem_arena = False  # it would keep what the largest picture ever needed
     model = (resources.files("hepascope_resources") / "models" / f"{name}.onnx").read_bytes()
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])

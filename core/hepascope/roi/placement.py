@@ -23,6 +23,7 @@ METHOD_TITLES: dict[Method, str] = {
 class Flag(StrEnum):
     """A quality check that an ROI failed, the gravest first."""
 
+    COVERED = "covered by text"
     ELASTOGRAM = "elastogram"
     NO_LIVER = "no liver"
     UNSURE = "liver unsure"
@@ -38,6 +39,7 @@ class Flag(StrEnum):
 
 
 _SENTENCES = {
+    Flag.COVERED: "Text or marks seem to cover most of this patch.",
     Flag.ELASTOGRAM: "A colour map covers the tissue, and there is no plain pane beside it.",
     Flag.NO_LIVER: "No liver was found in this scan.",
     Flag.UNSURE: "The ROI may not lie wholly in liver tissue.",

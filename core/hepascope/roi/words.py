@@ -10,10 +10,19 @@ CELL, STRIDE = 4, 8  # pixels
 SURE, LIKELY = 0.9, 0.2  # a word needs SURE_CELLS sure cells, and takes in the likely ones of its line
 SURE_CELLS = 5
 WORD_GAP = 5  # cells
+MOST_DISTINCT = 0.9  # of the rows and of the columns, in an enlarged picture
 
 
 def written_words(grey: np.ndarray) -> np.ndarray:
     """The pixels that words cover, as whole blocks, however faint the ink."""
+    # Enlarging by repeating pixels draws edges like those of letters, so such a picture is read at its first size.
+    rows, columns = (np.append(True, np.diff(grey, axis=axis).any(axis=1 - axis)) for axis in (0, 1))
+    if max(rows.mean(), columns.mean()) > MOST_DISTINCT:
+        return _words(grey)
+    return _words(grey[rows][:, columns])[rows.cumsum() - 1][:, columns.cumsum() - 1]
+
+
+def _words(grey: np.ndarray) -> np.ndarray:
     if min(grey.shape) < STRIDE:
         return np.zeros(grey.shape, bool)
     # The odd pixels at the edges are left out, and take their neighbours' verdict: padding would look like letters.
