@@ -91,7 +91,8 @@ def test_the_environment_holds_every_library_that_learning_imports():
     installed = {*LIBRARIES, *(canonicalize_name(need.name) for need in needs if not need.marker)}
     imported = set()
     learning = Path(hepascope.__file__).parent / "learning"
-    for file in set(learning.rglob("*.py")) - set(learning.glob("liver_*")):  # no worker trains the liver finder
+    shipped = {*learning.glob("liver_*"), *learning.glob("text_*")}  # no worker trains the liver or the text finder
+    for file in set(learning.rglob("*.py")) - shipped:
         for node in ast.walk(ast.parse(file.read_bytes())):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 imported |= {(getattr(node, "module", None) or each.name).partition(".")[0] for each in node.names}
