@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib import colormaps
 from PIL import Image, ImageDraw, ImageFont
+from scipy import ndimage
 
 from hepascope.formats.opening import open_scan
 from hepascope.formats.scan import Region
@@ -199,3 +200,12 @@ def test_a_patch_full_of_text_gets_no_roi_and_is_never_handed_on_black(fan):
     assert (placement.roi, placement.flags[0]) == (None, Flag.COVERED)
     with pytest.raises(RoiError, match="too little tissue"):
         extract(info_of(frame), frame, Roi.whole(28, 28))
+
+
+def test_a_grain_as_crisp_as_letters_is_kept_and_text_on_it_is_not(fan):
+    grain = np.random.default_rng(0).integers(-28, 29, (len(fan) // 2, fan.shape[1] // 4)).repeat(2, 0).repeat(4, 1)
+    frame = np.where(fan > 0, ndimage.uniform_filter(fan, 25) + grain, 0).clip(0, 255).astype(np.uint8)
+    assert np.mean(extract(info_of(frame), frame, ROI).pixels != frame[ROI.slices]) < 0.05
+    written = Image.fromarray(frame)
+    ImageDraw.Draw(written).text((ROI.x + 30, ROI.y + 30), "1.52 m/s", 255, font=ImageFont.load_default(16))
+    assert extract(info_of(frame), np.array(written), ROI).pixels.max() <= frame[ROI.slices].max()

@@ -18,6 +18,7 @@ from hepascope.roi.target_box import find_target_box
 
 MARGIN = 24  # pixels round the ROI, in which to recognise a word that it cuts through
 MOST_HIDDEN, NOTABLY_HIDDEN = 0.5, 0.1  # shares of a patch
+NEARLY_ALL = 0.8  # of an ROI with its margin
 REVISION = 3  # goes up whenever more is hidden, so that pixels cached before are not used
 
 
@@ -50,7 +51,7 @@ def extract(info: ScanInfo, frame: np.ndarray, roi: Roi) -> RoiPixels:
     area = roi.padded(MARGIN, screen.rows, screen.columns)
     pixels, hidden = _overlaid(screen, area)
     inside = roi.moved(-area.x, -area.y).slices
-    if hidden.all() or (screen.is_patch and hidden[inside].mean() > MOST_HIDDEN):
+    if hidden.mean() > NEARLY_ALL or (screen.is_patch and hidden[inside].mean() > MOST_HIDDEN):
         raise RoiError(
             "Text or marks seem to cover most of the ROI, which leaves too little tissue to fill them from. "
             "Move it, or exclude the scan."

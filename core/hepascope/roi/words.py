@@ -5,11 +5,13 @@ from scipy import ndimage
 from scipy.special import expit
 
 from hepascope.roi.networks import session
+from hepascope.roi.screen import PATCH_SIDE
 
 CELL, STRIDE = 4, 8  # pixels
 SURE, LIKELY = 0.9, 0.2  # a word needs SURE_CELLS sure cells, and takes in the likely ones of its line
 SURE_CELLS = 5
 WORD_GAP = 5  # cells
+ALL_OVER = 0.4  # of the picture
 MOST_DISTINCT = 0.9  # of the rows and of the columns, in an enlarged picture
 
 
@@ -23,6 +25,14 @@ def written_words(grey: np.ndarray) -> np.ndarray:
 
 
 def _words(grey: np.ndarray) -> np.ndarray:
+    """Words all over more than a small patch mean a grain as crisp as letters. A blur takes it, and small words too."""
+    found = _seen(grey)
+    if found.mean() > ALL_OVER and min(grey.shape) > PATCH_SIDE:
+        return _seen(ndimage.gaussian_filter(grey, 1))
+    return found
+
+
+def _seen(grey: np.ndarray) -> np.ndarray:
     if min(grey.shape) < STRIDE:
         return np.zeros(grey.shape, bool)
     # The odd pixels at the edges are left out, and take their neighbours' verdict: padding would look like letters.
