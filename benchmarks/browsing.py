@@ -80,11 +80,11 @@ def drag_an_roi(window):
     start = canvas.source_to_widget(before.centre).toPoint()
 
     def move(tick):
-        act = {2: QTest.mousePress, 80: QTest.mouseRelease}.get(tick)
         place = start + QPoint(tick // 2, tick // 4)
-        act(canvas.viewport(), Qt.MouseButton.LeftButton, pos=place) if act else QTest.mouseMove(
-            canvas.viewport(), place
-        )
+        if click := {2: QTest.mousePress, 80: QTest.mouseRelease}.get(tick):
+            click(canvas.viewport(), Qt.MouseButton.LeftButton, pos=place)
+        else:
+            QTest.mouseMove(canvas.viewport(), place)
 
     watch("Dragging an ROI", move, lambda ticks: ticks > 85 and session.idle)
     assert session.project.rois.get(session.current_scan) != before

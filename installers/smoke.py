@@ -16,8 +16,8 @@ import numpy as np  # noqa: E402
 from PIL import Image, ImageDraw  # noqa: E402
 
 import hepascope  # noqa: E402
+from hepascope.imaging import networks  # noqa: E402
 from hepascope.imaging.ocr import read_place  # noqa: E402
-from hepascope.roi import networks  # noqa: E402
 from hepascope.simulate.settings import SMALL  # noqa: E402
 from hepascope_workbench.app import Application  # noqa: E402
 from hepascope_workbench.shell.pages import STEPS  # noqa: E402

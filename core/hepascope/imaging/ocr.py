@@ -1,6 +1,5 @@
 """Reading the lines of text in a marked place of a screen, offline, with PaddleOCR's recogniser."""
 
-import os
 import string
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -13,6 +12,7 @@ from PIL import Image
 
 from hepascope.errors import HepascopeError
 from hepascope.imaging.bmode import eight_bit
+from hepascope.imaging.networks import open_session
 
 MODEL_HEIGHT = 48
 MAX_MODEL_WIDTH = 1600
@@ -128,12 +128,7 @@ def _recogniser() -> tuple[Any, list[int], list[str]]:
     models = sorted(Path(package.origin).parent.glob("models/*_rec_*.onnx")) if package and package.origin else []
     if not models:
         raise OcrError("The text recogniser is missing. Install Hepascope again, with its rapidocr package.")
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(models[0], options, providers=["CPUExecutionProvider"])
+    session = open_session(models[0])
     classes = ["", *session.get_modelmeta().custom_metadata_map["character"].split("\n"), " "]
     columns = [index for index, character in enumerate(classes) if character in ALPHABET]
     return session, columns, [classes[index] for index in columns]

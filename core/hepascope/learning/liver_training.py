@@ -5,7 +5,6 @@
 It stands apart from the loop that trains a study's models, which predict one label for a picture, not a mask.
 """
 
-import argparse
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +15,7 @@ from torch.nn import functional
 from hepascope.learning.liver_augmentation import SIDE, Source, draw_example, load_source
 from hepascope.learning.liver_data import split_images
 from hepascope.learning.liver_network import LiverNetwork
-from hepascope.learning.shipping import export_onnx, trained
+from hepascope.learning.shipping import command_line, export_onnx, trained
 
 STEPS = 18_000
 BATCH = 16
@@ -57,11 +56,7 @@ def _loss(logits: Tensor, masks: Tensor) -> Tensor:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Train the liver finder on the Annotated Ultrasound Liver images.")
-    parser.add_argument("folder", type=Path, help="holds labels.csv and more/outlines.csv")
-    parser.add_argument("model", type=Path, help="the ONNX file to write")
-    parser.add_argument("--steps", type=int, default=STEPS)
-    options = parser.parse_args()
+    options = command_line("liver finder", STEPS)
     parts = split_images(options.folder)
     print({name: len(images) for name, images in parts.items()})
     export(train([load_source(image) for image in parts["training"]], options.steps), options.model)

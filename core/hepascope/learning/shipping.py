@@ -1,5 +1,6 @@
 """Trains the networks that ship with Hepascope, and writes them as ONNX files."""
 
+import argparse
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -8,6 +9,14 @@ from typing import Any
 import torch
 
 from hepascope.files import replacing
+
+
+def command_line(network: str, steps: int) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=f"Train the {network} on the Annotated Ultrasound Liver images.")
+    parser.add_argument("folder", type=Path, help="holds labels.csv and more/outlines.csv")
+    parser.add_argument("model", type=Path, help="the ONNX file to write")
+    parser.add_argument("--steps", type=int, default=steps)
+    return parser.parse_args()
 
 
 def trained[N: torch.nn.Module](network: N, next_loss: Callable[[], torch.Tensor], steps: int, peak_rate: float) -> N:

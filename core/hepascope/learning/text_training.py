@@ -3,7 +3,6 @@
 python -m hepascope.learning.text_training AUL_FOLDER resources/hepascope_resources/models/text.onnx
 """
 
-import argparse
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from hepascope.learning.liver_data import OutlinedImage, split_images
-from hepascope.learning.shipping import export_onnx, trained
+from hepascope.learning.shipping import command_line, export_onnx, trained
 from hepascope.learning.text_examples import COLUMNS, ROWS, draw_example, make_sheet, make_word
 
 STEPS = 16_000
@@ -70,11 +69,7 @@ def export(network: TextNetwork, path: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Train the text finder on the Annotated Ultrasound Liver images.")
-    parser.add_argument("folder", type=Path, help="holds labels.csv and more/outlines.csv")
-    parser.add_argument("model", type=Path, help="the ONNX file to write")
-    parser.add_argument("--steps", type=int, default=STEPS)
-    options = parser.parse_args()
+    options = command_line("text finder", STEPS)
     export(train(split_images(options.folder)["training"], options.steps), options.model)
 
 

@@ -33,6 +33,10 @@ def by_cell(samples: np.ndarray, combine: np.ufunc) -> np.ndarray:
     return np.asarray(combine(first, second))
 
 
+def true_share(cells: np.ndarray) -> float:
+    return int(np.count_nonzero(cells)) / max(cells.size, 1)
+
+
 def connected_areas(grids: np.ndarray, least: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The areas of at least so many true cells that touch side by side, in a stack of grids.
 

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 from scipy.special import expit
 
-from hepascope.roi.networks import session
+from hepascope.imaging.networks import session
 from hepascope.roi.screen import Screen
 from hepascope.roi.shapes import Roi
 

@@ -6,6 +6,7 @@ import numpy as np
 from PIL import Image
 
 from hepascope.imaging.bmode import grey
+from hepascope.roi.cells import true_share
 from hepascope.roi.placement import Flag, Method, Placement, TargetBox
 from hepascope.roi.screen import Screen
 from hepascope.roi.shapes import Roi
@@ -54,13 +55,13 @@ def _intrusions(screen: Screen, roi: Roi, box: TargetBox | None, pixels: np.ndar
     cells = screen.cells_in(roi)
     rows, columns = np.divmod(marked, roi.width)
     marks, saturated = len(rows), int(np.count_nonzero(pixels >= 250))
-    coloured = _share(screen.colour_cells[cells])
+    coloured = true_share(screen.colour_cells[cells])
     if box is not None:
         marks = int(np.count_nonzero(~_on_outline(box, columns + roi.x + 0.5, rows + roi.y + 0.5)))
         saturated -= round(2 * (box.width + box.height) * box.line_width)
     doubts = {Flag.SATURATION: max(saturated, 0) / pixels.size / SATURATED_SHARE}
     if not screen.is_patch:
-        doubts[Flag.OUTSIDE] = (1 - _share(screen.field[cells])) / OUTSIDE_SHARE
+        doubts[Flag.OUTSIDE] = (1 - true_share(screen.field[cells])) / OUTSIDE_SHARE
         doubts[Flag.OVERLAY] = max(marks / MARK_PIXELS, coloured / VESSEL_SHARE)
     return doubts
 
@@ -72,10 +73,6 @@ def check_rf(frame: np.ndarray, roi: Roi) -> Doubts:
     weak = np.mean(strength <= 0.2 * np.median(strength))
     clipped = np.mean(size >= size.max()) - 1 / size.size if size.any() else 0
     return {Flag.SHADOW: float(weak) / SHADOW_SHARE, Flag.SATURATION: float(clipped) / CLIPPED_SHARE}
-
-
-def _share(cells: np.ndarray) -> float:
-    return int(np.count_nonzero(cells)) / cells.size
 
 
 def _blocks(pixels: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from hepascope.imaging.bmode import eight_bit, grey
-from hepascope.roi.cells import by_cell
+from hepascope.roi.cells import by_cell, true_share
 from hepascope.roi.fields import DARK_BACKGROUND, MAP_SHARE, Field, Paint, find_fields, find_paint
 from hepascope.roi.shapes import Roi
 
@@ -19,10 +19,6 @@ COLOUR_LEVELS = 24  # how far from the tissue's own tint a pixel must be to coun
 MAX_COLOUR_SHARE = 0.25
 PATCH_SIDE = 64
 PATCH_PIXELS = 400 * 400
-
-
-def _share(cells: np.ndarray) -> float:
-    return int(np.count_nonzero(cells)) / max(cells.size, 1)
 
 
 class Screen:
@@ -154,8 +150,8 @@ class Screen:
             return None
         tissue = self.field & ~self._paint.cells
         for cells, rim in self._paint.patches:
-            fills_a_part = any(_share(cells[part]) > 0.5 for part in self.parts) or _share(cells) > 0.5
-            if fills_a_part or _share(tissue[rim]) > 0.4:  # a colour bar or a banner has background round it
+            fills_a_part = any(true_share(cells[part]) > 0.5 for part in self.parts) or true_share(cells) > 0.5
+            if fills_a_part or true_share(tissue[rim]) > 0.4:  # a colour bar or a banner has background round it
                 return self.bounds_of(cells)
         return None
 

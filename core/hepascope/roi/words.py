@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.special import expit
 
-from hepascope.roi.networks import session
+from hepascope.imaging.networks import session
 from hepascope.roi.screen import PATCH_SIDE
 
 CELL, STRIDE = 4, 8  # pixels
