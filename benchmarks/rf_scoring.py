@@ -1,10 +1,11 @@
-"""Scoring one RF frame of 256 lines with a loaded network, against plain PyTorch line by line."""
+"""Scoring one RF frame of 256 lines with a loaded network and with its ONNX export, against plain PyTorch by line."""
 
 import statistics
 import timeit
 from collections.abc import Callable
 
 import numpy as np
+import onnxruntime
 import torch
 
 from hepascope.jobs.machine import core_count
@@ -12,11 +13,13 @@ from hepascope.jobs.tasks import Context
 from hepascope.learning.cpu.cores import settle_thread
 from hepascope.learning.datasets import pack
 from hepascope.learning.devices import Device
+from hepascope.learning.exporting import to_onnx
 from hepascope.learning.feeding import Feed
-from hepascope.learning.network import Network
+from hepascope.learning.network import Network, to_bytes
 from hepascope.learning.presets import RF_PAPER
 from hepascope.learning.recipes import Objective, Reading
 from hepascope.learning.scoring import item_scores, window_outputs
+from hepascope.learning.tasks import Model, OnnxTask
 from hepascope.learning.windows import Layout
 from plain import plain_network
 
@@ -40,6 +43,14 @@ def main() -> None:
     threads = torch.get_num_threads()
     device, network = Device(context, "float32"), Network(RF_PAPER, Objective("binary"))
     network.initialise(np.random.SeedSequence(0))
+    model = Model(RF_PAPER, Objective("binary"), Reading(), to_bytes(network.state_dict()))
+    options = onnxruntime.SessionOptions()
+    options.add_session_config_entry("session.force_spinning_stop", "1")  # its idle threads would slow the next timing
+    exported = onnxruntime.InferenceSession(to_onnx(context, OnnxTask((model,), votes=True)), options)
+
+    def vote_by_export() -> object:
+        return exported.run(["prediction"], {"windows": np.ascontiguousarray(lines[:, 0])})
+
     with device.in_use():
         network.to(device.torch_device)
         feed = Feed(context.arrays["values"], RF_PAPER.window, device.torch_device)
@@ -49,17 +60,18 @@ def main() -> None:
             outputs = window_outputs(network, feed, grid, device, torch.float32, context.check)
             return item_scores(network, outputs, grid, Reading()).votes
 
+        np.testing.assert_allclose(vote_by_export(), vote())
         rounds = []
-        for _ in range(ROUNDS):  # in turn, so that a slow spell of the computer hits both
+        for _ in range(ROUNDS):  # in turn, so that a slow spell of the computer hits all
             torch.set_num_threads(threads)
             plain = median_ms(vote_by_line, 3)
             settle_thread()
-            rounds.append((plain, median_ms(vote, 30)))
-    plain, ours = np.median(rounds, axis=0)
-    low, middle, high = np.percentile([plain / ours for plain, ours in rounds], [25, 50, 75])
-    print(f"PyTorch by line: {plain:.1f} ms. Hepascope on {device.hardware}: {ours:.2f} ms.")
-    print(f"Ratio over {ROUNDS} rounds: median {middle:.1f}×, quartiles {low:.1f}× and {high:.1f}×.")
-    print(f"The paper's own computer took {PAPER_MS_A_LINE * LINES:.0f} ms.")
+            rounds.append((plain, median_ms(vote, 30), median_ms(vote_by_export, 30)))
+    plain, *ours = np.transpose(rounds)
+    print(f"PyTorch by line: {np.median(plain):.1f} ms. The paper's computer took {PAPER_MS_A_LINE * LINES:.0f} ms.")
+    for name, ms in zip((f"Hepascope on {device.hardware}", "Its export in ONNX Runtime"), ours, strict=True):
+        low, middle, high = np.percentile(plain / ms, [25, 50, 75])
+        print(f"{name}: {np.median(ms):.2f} ms, {middle:.1f}× (quartiles {low:.1f}× and {high:.1f}×).")
 
 
 if __name__ == "__main__":
