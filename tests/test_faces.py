@@ -40,6 +40,10 @@ def test_the_workers_of_an_import_load_no_large_library():
     assert not loaded_by(f"import {', '.join(READING_MODULES)}") & HEAVY
 
 
+def test_applying_a_model_loads_nothing_that_only_training_needs():
+    assert not loaded_by("import hepascope.runs.predicting") & {"torch", "pandas", "sklearn", "scipy.signal"}
+
+
 def test_without_a_terminal_each_tenth_of_a_step_is_printed_once(capsys, monkeypatch):
     monkeypatch.setattr("hepascope.jobs.progress.REPORT_INTERVAL_S", 0)
     with progress_bar() as progress:

@@ -25,6 +25,9 @@ def predict(
     as_json: AsJson = False,
 ) -> None:
     """Place the ROI on new scans and apply a saved model."""
+    from hepascope.jobs.opening import open_for_scoring
+
+    open_for_scoring().close()  # so that the workers load while this process does
     from hepascope.formats.profiles import profile_from_options
     from hepascope.runs import predicting
 

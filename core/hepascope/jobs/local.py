@@ -95,9 +95,9 @@ class LocalExecutor(Executor):
         assert self.slots  # the first look settles whether the workers sit on cores or on GPUs
         return self._run(tasks, progress or Progress(), on_event)
 
-    def load(self, modules: Sequence[str]) -> None:
+    def load(self, modules: Sequence[str], most: int | None = None) -> None:
         """Start the workers ahead of their tasks, and have them import these modules meanwhile."""
-        for seat in self._seats[: int(self._memory_bytes // WORKER_BYTES)]:
+        for seat in self._seats[: int(self._memory_bytes // WORKER_BYTES)][:most]:
             self._worker_at(seat).send("load", modules)
 
     def close(self) -> None:

@@ -2,8 +2,11 @@
 
 from pathlib import Path
 
+from hepascope.jobs import machine
 from hepascope.jobs.executors import Executor
 from hepascope.jobs.local import LocalExecutor
+
+USUAL_NETWORKS_A_MODEL = 5
 
 
 def open_executor(scheduler: str | None = None, tls_folder: Path | None = None) -> Executor:
@@ -13,3 +16,10 @@ def open_executor(scheduler: str | None = None, tls_folder: Path | None = None) 
     from hepascope.jobs.cluster import ClusterExecutor
 
     return ClusterExecutor(scheduler, tls_folder)
+
+
+def open_for_scoring() -> Executor:
+    """This computer's workers, which import torch while the caller gets on. Once closed, they serve the next opened."""
+    executor = LocalExecutor()
+    executor.load(["hepascope.learning.applying"], 1 if machine.may_have_gpu() else USUAL_NETWORKS_A_MODEL)
+    return executor

@@ -5,7 +5,6 @@ from typing import Self
 import numpy as np
 from pydantic import BaseModel
 from scipy.special import expit, logit
-from sklearn.linear_model import LinearRegression, LogisticRegression
 
 EDGE = 1e-4  # keeps a logit finite
 LEAST_SLOPE = 0.05  # a model that validates badly is flattened, never turned round
@@ -21,6 +20,8 @@ class Calibration(BaseModel):
     @classmethod
     def fit(cls, scores: np.ndarray, truth: np.ndarray, groups: np.ndarray, *, probabilities: bool) -> Self | None:
         """`scores` and `truth` are (scans, tasks). Each patient weighs the same. None if a class is missing."""
+        from sklearn.linear_model import LinearRegression, LogisticRegression
+
         _, member, sizes = np.unique(groups, return_inverse=True, return_counts=True)
         weights = 1 / sizes[member]
         if not probabilities:

@@ -41,6 +41,10 @@ class Target(Fact):
             return tuple(f">={self.label.classes[threshold]}" for threshold in self.thresholds)
         return (self.label.name,)
 
+    def decision_threshold(self, votes: bool) -> float | None:
+        """One half, never tuned, so that ordered probabilities give ordered decisions. A tied vote is negative."""
+        return None if self.is_number else 0.5 + 1e-9 * votes
+
 
 class Preparation(Fact):
     """How an ROI becomes a network's input. It is saved with the model, so that new scans are treated alike."""

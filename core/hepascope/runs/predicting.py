@@ -16,7 +16,7 @@ from hepascope.formats.profiles import ScannerProfile
 from hepascope.formats.scan import NotAScan
 from hepascope.formats.sources import walk
 from hepascope.jobs.executors import Executor
-from hepascope.jobs.opening import open_executor
+from hepascope.jobs.opening import open_for_scoring
 from hepascope.jobs.progress import Progress
 from hepascope.learning.tasks import SaliencyTask
 from hepascope.roi.extraction import RoiPixels, extract
@@ -26,7 +26,6 @@ from hepascope.runs.ensembles import Scored, score
 from hepascope.runs.facts import Preparation
 from hepascope.runs.familiarity import TrainingSet
 from hepascope.runs.model_file import ModelError, SavedModel, load_model
-from hepascope.runs.predictions import decision_threshold
 from hepascope.runs.preparation import prepare, roi_for
 from hepascope.runs.samples import share_samples
 from hepascope.runs.selection import KIND_NAMES
@@ -99,7 +98,7 @@ def predict(
         else [f"About this model: {verdict.sentence if verdict else 'It was never scored.'}"]
     )
     applied = Applied(model, [], [], doubts)
-    with open_executor() as executor:
+    with open_for_scoring() as executor:
         read = _read(applied, [Path(file) for file in files], profile, progress)
         for pairs in batched(read, SCANS_AT_ONCE, strict=False):
             batch, rois = zip(*pairs, strict=True)
@@ -178,7 +177,7 @@ def _read_one(plan: Preparation, training_set: TrainingSet, profile: ScannerProf
 
 def _describe(scan: ScanPrediction, model: SavedModel, scored: Scored, index: int) -> None:
     target, label = model.target, model.target.label
-    threshold = decision_threshold(target, model.ensembles[0].votes)
+    threshold = target.decision_threshold(model.ensembles[0].votes)
     for column, task in enumerate(target.tasks):
         value, members = float(scored.predictions[index, column]), scored.members[:, index, column]
         low, high = (float(members.min()), float(members.max())) if len(members) > 1 else (None, None)

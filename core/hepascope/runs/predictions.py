@@ -12,18 +12,13 @@ from hepascope.runs.record import PREDICTION_COLUMNS, PREDICTIONS_FILE, Run
 from hepascope.runs.splits import Fold
 
 
-def decision_threshold(target: Target, votes: bool) -> float | None:
-    """One half, never tuned, so that ordered probabilities give ordered decisions. A tied vote is negative."""
-    return None if target.is_number else 0.5 + 1e-9 * votes
-
-
 def prediction_rows(
     model: str, scans: pd.DataFrame, target: Target, scores: Sequence[tuple[Fold, np.ndarray]], votes: bool = False
 ) -> pd.DataFrame:
     """`scores` holds each fold's (scored scans, tasks)."""
     scored = scans.iloc[np.concatenate([fold.score for fold, _ in scores])]
     rows = scored[["exam", "patient", "group"]].rename_axis("scan").reset_index()
-    rows = rows.assign(model=model, threshold=decision_threshold(target, votes) or np.nan)
+    rows = rows.assign(model=model, threshold=target.decision_threshold(votes) or np.nan)
     rows["fold"] = [fold.name for fold, _ in scores for _ in fold.score]
     truth, predictions = task_truth(scored["truth"].to_numpy(), target), np.vstack([values for _, values in scores])
     tasks = [

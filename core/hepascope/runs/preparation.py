@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 from PIL import Image
-from scipy import ndimage, signal
+from scipy import ndimage
 
 from hepascope.errors import HepascopeError
 from hepascope.formats.scan import ScanInfo
@@ -125,6 +125,8 @@ def _rf_values(roi: RoiPixels, plan: Preparation) -> np.ndarray:
             "The RF does not state its sampling rate. Give it in a scanner profile, or with --sampling-hz."
         )
     if plan.sampling_hz and roi.sampling_hz and plan.sampling_hz != roi.sampling_hz:
+        from scipy import signal
+
         ratio = Fraction(plan.sampling_hz / roi.sampling_hz).limit_denominator(200)
         values = signal.resample_poly(values, max(ratio.numerator, 1), ratio.denominator, axis=0)
     if not np.iscomplexobj(values):
