@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     import numpy as np
 
 type Kind = Literal["bmode", "rf"]
+KIND_NAMES = {"bmode": "B-mode", "rf": "RF"}
 
 UNCALIBRATED = "Uncalibrated: "  # starts each note that says why a file's own scale does not count
 

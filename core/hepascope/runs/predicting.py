@@ -13,7 +13,7 @@ from hepascope.cohort.parallel import map_in_order
 from hepascope.errors import HepascopeError
 from hepascope.formats.opening import open_scan
 from hepascope.formats.profiles import ScannerProfile
-from hepascope.formats.scan import NotAScan
+from hepascope.formats.scan import KIND_NAMES, NotAScan
 from hepascope.formats.sources import walk
 from hepascope.jobs.executors import Executor
 from hepascope.jobs.opening import open_for_scoring
@@ -28,7 +28,6 @@ from hepascope.runs.familiarity import TrainingSet
 from hepascope.runs.model_file import ModelError, SavedModel, load_model
 from hepascope.runs.preparation import prepare, roi_for
 from hepascope.runs.samples import share_samples
-from hepascope.runs.selection import KIND_NAMES
 from hepascope.stats.estimate import number_text
 
 SCANS_AT_ONCE = 256

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from hepascope.formats.scan import KIND_NAMES
 from hepascope.project.cutoffs import cutoffs_for
 from hepascope.project.labels import Label, LabelError, Value
 from hepascope.project.project import Project
@@ -18,7 +19,6 @@ from hepascope.runs.facts import FlowStep, Target
 from hepascope.runs.protocol import Protocol
 from hepascope.runs.record import RunError
 
-KIND_NAMES = {"bmode": "B-mode", "rf": "RF"}
 STIFFNESS_UNITS = ("m/s", "kPa")
 SITE_NAMES = ("site", "centre", "center", "hospital", "institution", "clinic")
 
