@@ -49,20 +49,19 @@ def extract(info: ScanInfo, frame: np.ndarray, roi: Roi) -> RoiPixels:
     screen = Screen(frame)
     refuse_colour(screen, roi)
     area = roi.padded(MARGIN, screen.rows, screen.columns)
-    pixels, hidden = _overlaid(screen, area)
+    cleaned, hidden = _cleaned(screen, area)
     inside = roi.moved(-area.x, -area.y).slices
     if hidden.mean() > NEARLY_ALL or (screen.is_patch and hidden[inside].mean() > MOST_HIDDEN):
         raise RoiError(
             "Text or marks seem to cover most of the ROI, which leaves too little tissue to fill them from. "
             "Move it, or exclude the scan."
         )
-    cleaned = filled(pixels, hidden)[inside]
-    return described(info, roi, filled(cleaned.copy(), ~roi.mask()), is_patch=screen.is_patch)
+    return described(info, roi, filled(cleaned[inside].copy(), ~roi.mask()), is_patch=screen.is_patch)
 
 
 def patch_doubts(screen: Screen) -> dict[Flag, float]:
     """Whether there is something to fill in on a whole patch, and whether `extract` would refuse it."""
-    share = float(_overlaid(screen, Roi.whole(screen.rows, screen.columns))[1].mean())
+    share = float(_cleaned(screen, Roi.whole(screen.rows, screen.columns))[1].mean())
     return {Flag.COVERED: 1} if share > MOST_HIDDEN else {Flag.OVERLAY: share / NOTABLY_HIDDEN}
 
 
@@ -88,29 +87,26 @@ def masked_picture(info: ScanInfo, frame: np.ndarray) -> np.ndarray:
         return picture_of(info, frame).pixels
     screen = Screen(frame)
     if screen.is_patch:
-        return _cleaned(screen, Roi.whole(screen.rows, screen.columns))
+        return _cleaned(screen, Roi.whole(screen.rows, screen.columns))[0]
     picture = np.zeros((screen.rows, screen.columns), np.uint8)
     if area := screen.plain_pane or screen.field_bounds:
         area = area if screen.plain_pane else area.padded(screen.cell, screen.rows, screen.columns)
-        picture[area.slices] = _cleaned(screen, area) * _field_pixels(screen, area)
+        picture[area.slices] = _cleaned(screen, area)[0] * _field_pixels(screen, area)
     return picture
 
 
-def _cleaned(screen: Screen, area: Roi) -> np.ndarray:
-    return filled(*_overlaid(screen, area))
-
-
-def _overlaid(screen: Screen, area: Roi) -> tuple[np.ndarray, np.ndarray]:
-    """An area's grey pixels, and which of them to hide."""
+def _cleaned(screen: Screen, area: Roi) -> tuple[np.ndarray, np.ndarray]:
+    """An area's grey pixels with its overlays filled in, and where those were."""
     pixels = grey(screen.pixels[area.slices])
     strokes = max(screen.rows, screen.columns) > PATCH_SIDE  # a small patch is too little to tell them from echoes
     outline = np.zeros(pixels.shape, bool)
     if strokes and (box := find_target_box(screen, area.padded(MARGIN, screen.rows, screen.columns))):
         outline = outline_mask(box, area, pixels)
-    hidden = outline | overlay_mask(screen, area, filled(pixels, outline), outline, strokes=strokes)
-    if not screen.is_patch:
-        pixels = pixels * screen.per_pixel(neighbourhood(screen.field, np.logical_or), area)
-    return pixels, hidden
+    without_outline = filled(pixels, outline)
+    hidden = outline | overlay_mask(screen, area, without_outline, outline, strokes=strokes)
+    kept = pixels if screen.is_patch else pixels * screen.per_pixel(neighbourhood(screen.field, np.logical_or), area)
+    nothing_more = np.array_equal(hidden, outline) and np.array_equal(kept, pixels)
+    return without_outline if nothing_more else filled(kept, hidden), hidden
 
 
 def _field_pixels(screen: Screen, area: Roi) -> np.ndarray:
