@@ -18,7 +18,7 @@ from hepascope_workbench.shell.theme import theme
 from hepascope_workbench.shell.window import MainWindow
 
 # A job in pure Python gives the window's thread its turn this often.
-SWITCH_INTERVAL_S = 0.0005
+SWITCH_INTERVAL_S = 0.0001
 
 
 class Application(QApplication):
