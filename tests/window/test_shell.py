@@ -11,6 +11,7 @@ from hepascope.files import user_folder
 from hepascope.project.labels import Label
 from hepascope.project.project import Project, is_project
 from hepascope.simulate.settings import SMALL
+from hepascope_workbench.shell import settings
 from hepascope_workbench.shell.errors import ErrorDialog
 from hepascope_workbench.shell.help import AboutDialog, ShortcutsDialog
 from hepascope_workbench.shell.pages import STEPS, Step
@@ -51,6 +52,21 @@ def test_a_newcomer_makes_a_project_and_finds_it_again(app, new_folder):
     [recent] = [b for b in app.window.centralWidget().findChildren(QAbstractButton) if b.text() == new_folder.name]
     recent.click()
     assert app.session.project.folder == new_folder
+
+
+@pytest.mark.parametrize("content", [b"", b"\0\xff", b"[1]", b'{"recent": 3, "geometry": "x"}'])
+def test_damaged_settings_give_way_to_new_ones(content, qtbot, tmp_path):
+    (user_folder() / settings.FILE).write_bytes(content)
+    qtbot.addWidget(MainWindow())
+    settings.remember_project(tmp_path)
+    assert settings.recent_projects() == [tmp_path]
+
+
+def test_the_next_window_has_the_size_of_the_last(app, qtbot):
+    app.window.showMaximized()
+    app.window.close()
+    qtbot.addWidget(window := MainWindow())
+    assert window.isMaximized()
 
 
 def test_a_new_project_never_lands_on_an_existing_folder(app, new_folder):

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QApplication, QListWidget, QWidget
 from shiboken6 import isValid
 
 from hepascope_resources import resource
-from hepascope_workbench.shell.settings import settings
+from hepascope_workbench.shell.settings import save_setting, setting
 
 type Scheme = Literal["system", "light", "dark"]
 
@@ -125,11 +125,11 @@ class Theme(QObject):
 
     def use_saved(self) -> None:
         if self.scheme is None:
-            self.use(cast(Scheme, settings().value("theme", "system")))
+            self.use(cast(Scheme, setting("theme", "system")))
 
     def choose(self, scheme: Scheme) -> None:
         """Use a scheme, now and at every later start."""
-        settings().setValue("theme", scheme)
+        save_setting("theme", scheme)
         self.use(scheme)
 
     def use(self, scheme: Scheme) -> None:

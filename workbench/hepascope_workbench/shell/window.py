@@ -6,7 +6,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QByteArray, QSize, Signal
+from PySide6.QtCore import QSize, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QUndoGroup
 from PySide6.QtWidgets import QMainWindow, QWidget
 
@@ -18,7 +18,7 @@ from hepascope.project.studies import StudyStore
 from hepascope_workbench.shell.commands import PACKAGE_SUFFIX, Commands
 from hepascope_workbench.shell.errors import ErrorDialog
 from hepascope_workbench.shell.session import Session
-from hepascope_workbench.shell.settings import remember_project, settings
+from hepascope_workbench.shell.settings import remember_project, restore_layout, save_layout
 from hepascope_workbench.shell.theme import theme
 from hepascope_workbench.shell.welcome import Welcome
 from hepascope_workbench.shell.workspace import Workspace
@@ -50,8 +50,7 @@ class MainWindow(QMainWindow):
         self._begin(None)
         self.setMinimumSize(SMALLEST)  # fixed, or a page could push the window off the screen
         self.resize(FIRST_SIZE.boundedTo(self.screen().availableSize() - FRAME))
-        if isinstance(geometry := settings().value("geometry"), QByteArray):
-            self.restoreGeometry(geometry)
+        restore_layout("geometry", self.restoreGeometry)
 
     def open_path(self, path: Path, page: str | None = None) -> None:
         """Open whatever the user double-clicked, dropped or named."""
@@ -126,7 +125,7 @@ class MainWindow(QMainWindow):
         if not self._may_leave():
             event.ignore()
             return
-        settings().setValue("geometry", self.saveGeometry())
+        save_layout("geometry", self.saveGeometry())
         self.session.close()
 
     def _show_sitting(self, sitting: Sitting) -> None:

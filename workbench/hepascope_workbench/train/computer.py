@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QFormLayout, QLineEdit, QWidget
 from hepascope.diagnostics import sentence
 from hepascope.jobs.gpu_environment import has_nvidia_driver, set_up_gpu
 from hepascope_workbench.shell.session import Session
-from hepascope_workbench.shell.settings import settings
+from hepascope_workbench.shell.settings import save_setting, setting
 from hepascope_workbench.widgets import ask
 from hepascope_workbench.widgets.basics import button, column, label, row
 from hepascope_workbench.widgets.dialogs import Dialog
@@ -64,15 +64,15 @@ class Computer(QWidget):
         elif (dialog := ClusterDialog(self)).agreed():
             self.scheduler, folder = dialog.address.text().strip(), dialog.folder.text().strip()
             self.tls_folder = Path(folder) if folder else None
-            settings().setValue("scheduler", self.scheduler)
-            settings().setValue("tls_folder", folder)
+            save_setting("scheduler", self.scheduler)
+            save_setting("tls_folder", folder)
         self._show(self._hardware)
 
 
 class ClusterDialog(Dialog):
     def __init__(self, parent: QWidget) -> None:
-        self.address = QLineEdit(str(settings().value("scheduler", "")), placeholderText="host:8786")
-        self.folder = QLineEdit(str(settings().value("tls_folder", "")))
+        self.address = QLineEdit(setting("scheduler", ""), placeholderText="host:8786")
+        self.folder = QLineEdit(setting("tls_folder", ""))
         self.folder.setAccessibleName("Folder of certificates")
         form = QFormLayout()
         form.addRow("&Scheduler", self.address)

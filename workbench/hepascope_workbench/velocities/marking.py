@@ -1,7 +1,5 @@
 """Marking, once for each kind of screen, where the scanner writes the velocity."""
 
-import json
-
 from PySide6.QtCore import QPointF, QRectF, Signal
 from PySide6.QtGui import QColor, QPen
 from PySide6.QtWidgets import QComboBox, QFormLayout, QGraphicsRectItem, QSpinBox, QWidget
@@ -10,7 +8,7 @@ from hepascope.cohort.velocities import VelocityError
 from hepascope.cohort.velocities_screens import Bounds, Layout, check_mark, preview, screen_layouts
 from hepascope.project.scans import ScanRecord
 from hepascope_workbench.shell.session import Session
-from hepascope_workbench.shell.settings import settings
+from hepascope_workbench.shell.settings import save_setting, setting
 from hepascope_workbench.shell.theme import colours
 from hepascope_workbench.viewer.loading import Shown, load_shown
 from hepascope_workbench.viewer.view import ScanView
@@ -76,7 +74,7 @@ class Marking(QWidget):
 
     def remember(self) -> None:
         marks = _remembered() | {str(layout): bounds for layout, bounds in self.marks.items()}
-        settings().setValue(SETTING, json.dumps(marks))
+        save_setting(SETTING, marks)
 
     def drop_loads(self) -> None:
         """What is still loading must not reach a dialog that has closed."""
@@ -154,4 +152,4 @@ class Marking(QWidget):
 
 
 def _remembered() -> dict[str, Bounds]:
-    return {name: tuple(bounds) for name, bounds in json.loads(str(settings().value(SETTING, "{}"))).items()}
+    return {name: tuple(bounds) for name, bounds in setting(SETTING, dict[str, Bounds]()).items()}

@@ -5,7 +5,7 @@ from pathlib import Path
 from PySide6.QtCore import QMimeData, Qt
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
-from hepascope_workbench.shell.settings import settings
+from hepascope_workbench.shell.settings import save_setting, setting
 
 
 def folder(parent: QWidget, title: str) -> Path | None:
@@ -48,11 +48,11 @@ def dropped_paths(mime: QMimeData) -> list[Path]:
 
 
 def _last_place() -> str:
-    return str(settings().value("last_place", str(Path.home())))
+    return setting("last_place", str(Path.home()))
 
 
 def _remembered(name: str) -> Path | None:
     if not name:
         return None
-    settings().setValue("last_place", str(Path(name).parent))
+    save_setting("last_place", str(Path(name).parent))
     return Path(name)
