@@ -1,4 +1,7 @@
+import gc
 import threading
+import weakref
+from types import SimpleNamespace
 
 import pytest
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
@@ -11,7 +14,7 @@ from hepascope.files import user_folder
 from hepascope.project.labels import Label
 from hepascope.project.project import Project, is_project
 from hepascope.simulate.settings import SMALL
-from hepascope_workbench.shell import settings
+from hepascope_workbench.shell import collector, settings
 from hepascope_workbench.shell.errors import ErrorDialog
 from hepascope_workbench.shell.help import AboutDialog, ShortcutsDialog
 from hepascope_workbench.shell.pages import STEPS, Step
@@ -284,3 +287,29 @@ def test_a_new_project_is_offered_beside_the_last_but_not_beside_the_demo(app, t
     for folder in (tmp_path / "mine", user_folder() / "Demo"):
         app.open(folder)
     assert NewFolderDialog(app.window, "New Project", "Next").folder == tmp_path / "Next"
+
+
+def test_old_objects_are_collected_only_while_the_window_rests(app, monkeypatch):
+    class Knot:
+        def __init__(self):
+            self.itself = self
+
+    def turn(worked_s):
+        clock[0] += worked_s
+        sweeper.timeout.emit()
+
+    clock = [0.0]
+    monkeypatch.setattr(collector, "time", SimpleNamespace(thread_time=lambda: clock[0]))
+    monkeypatch.setattr(gc, "freeze", lambda: None)
+    monkeypatch.setattr(gc, "get_threshold", lambda: (10**9, 0, 0))
+    sweeper = collector.Collector(app.window)
+    sweeper.stop()
+    old = Knot()
+    turn(0)
+    alive, old = weakref.ref(old), None
+    for _ in range(2 * collector.RESTING_TURNS):
+        turn(0.02)
+    assert alive()
+    for _ in range(collector.RESTING_TURNS):
+        turn(0.001)
+    assert not alive()
