@@ -39,7 +39,6 @@ class Tiles(QTableView):
         self.horizontalHeader().hide()
         self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.verticalHeader().hide()
-        self.verticalHeader().setUpdatesEnabled(False)  # or each change of a row's height works out every row's place
         self.verticalHeader().setMinimumSectionSize(1)
         self.verticalHeader().setDefaultSectionSize(PICTURE_HEIGHT_PX + 2 * INSET_PX + self.fontMetrics().height())
         self.setAccessibleName("Scans by patient")
@@ -50,6 +49,8 @@ class Tiles(QTableView):
 
     def set_grid(self, grid: Grid) -> None:
         self.cells.set_grid(grid)
+        # Or each new height works out every row's place. Qt turns the header's updates on again by itself.
+        self.verticalHeader().setUpdatesEnabled(False)
         resize, height = self.verticalHeader().resizeSection, self.fontMetrics().height() + 2 * INSET_PX
         for number, (_, _, is_heading) in enumerate(grid.rows):
             if is_heading:
