@@ -40,6 +40,12 @@ class Driver:
         action.trigger()
         self.settle()
 
+    def leaf_through(self, form):
+        """Turn to each section of a protocol's form."""
+        for section in range(form.sections.count()):
+            form.sections.setCurrentRow(section)
+        return form
+
     def settle(self, seconds=300):
         """Wait until every job and load has finished and its result is on screen."""
         for _ in range(2):

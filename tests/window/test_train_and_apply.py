@@ -2,7 +2,7 @@ import csv
 
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLabel
+from PySide6.QtWidgets import QLabel, QPushButton
 
 from hepascope import Project, import_folder, load_protocol, load_run, write_bmode_cohort, write_rf_cohort
 from hepascope.formats.profiles import profile_from_options
@@ -30,7 +30,20 @@ def train(app, page, *changes):
 
 @pytest.mark.parametrize("name", ["bmode-quick", "bmode", "bmode-paper", "rf-quick", "rf", "rf-paper"])
 def test_the_form_shows_a_protocol_without_changing_it(app, name):
-    assert ProtocolForm(app.window, load_protocol(name)).protocol == load_protocol(name)
+    form = app.leaf_through(ProtocolForm(app.window, load_protocol(name)))
+    form.fields["seed"].setText("77")
+    assert form.protocol == load_protocol(name, ["seed=77"])
+
+
+def test_an_opened_file_replaces_every_section_of_the_form(app, tmp_path, monkeypatch):
+    form = app.leaf_through(ProtocolForm(app.window, load_protocol("bmode-paper")))
+    form.fields["training.epochs"].setText("7")
+    load_protocol("rf-quick").save(tmp_path / "mine.toml")
+    monkeypatch.setattr(ask, "file", lambda *_: tmp_path / "mine.toml")
+    [open_file] = [each for each in form.findChildren(QPushButton) if each.text() == "Open a file…"]
+    open_file.click()
+    assert form.protocol == load_protocol(tmp_path / "mine.toml")
+    assert app.leaf_through(form).fields["training.epochs"].text() == str(form.protocol.training.epochs)
 
 
 def test_no_explanation_in_the_form_is_cut_off(app):
@@ -46,7 +59,7 @@ def test_no_explanation_in_the_form_is_cut_off(app):
 
 
 def test_the_form_refuses_a_bad_value_and_saves_a_good_one(app, tmp_path, monkeypatch):
-    form = ProtocolForm(app.window, load_protocol("bmode-paper"))
+    form = app.leaf_through(ProtocolForm(app.window, load_protocol("bmode-paper")))
     assert "samples.window_samples" not in form.fields
     form.fields["training.epochs"].setText("many")
     assert not form.ok.isEnabled()

@@ -40,7 +40,7 @@ def test_from_a_folder_of_scans_to_exported_results(app, tmp_path, monkeypatch):
     def fill_in(dialog):
         if isinstance(dialog, ProtocolForm):
             for name, value in BRIEF.items():
-                dialog.fields[name].setText(value)
+                app.leaf_through(dialog).fields[name].setText(value)
         else:
             dialog.place.setText(str(tmp_path))
         return dialog.ok.isEnabled()

@@ -26,7 +26,7 @@ class ProtocolForm(Dialog):
         self.sections, self._stack, self.problem = QListWidget(), QStackedWidget(), Banner()
         self.sections.setAccessibleName("Sections")
         self.sections.setSpacing(3)
-        self.sections.currentRowChanged.connect(self._stack.setCurrentIndex)
+        self.sections.currentRowChanged.connect(self._turn_to)
         body = row((self.sections, 1), (self._stack, 4), gap=16)
         super().__init__(parent, "Protocol Settings", (body, 1), self.problem, action="Use these settings")
         self.save = button("Save as a file…", self._save_as, role="quiet")
@@ -39,18 +39,29 @@ class ProtocolForm(Dialog):
         self.protocol = self._start = protocol
         self.fields: dict[str, QWidget] = {}
         self._readers: dict[str, Callable[[], str | bool]] = {}
+        self.sections.setCurrentRow(-1)
         self.sections.clear()
+        self._pages: dict[int, QWidget] = {}
         while (page := self._stack.widget(0)) is not None:
             self._stack.removeWidget(page)
             page.deleteLater()
-        self._add_section("General", protocol.description, protocol, "")
+        self._parts: list[tuple[str, str, Section, str]] = [("General", protocol.description, protocol, "")]
         for name, field in Protocol.model_fields.items():
             if isinstance(section := getattr(protocol, name), Section):
-                self._add_section(field.title or name, field.description or "", section, f"{name}.")
+                self._parts.append((field.title or name, field.description or "", section, f"{name}."))
+        self.sections.addItems([title for title, *_ in self._parts])
         self.sections.setCurrentRow(0)
         self._check()
 
-    def _add_section(self, title: str, description: str, section: Section, prefix: str) -> None:
+    def _turn_to(self, index: int) -> None:
+        """A section is made when it is first shown, since all at once would hold the window up."""
+        if index >= 0:
+            if index not in self._pages:
+                self._pages[index] = self._page(*self._parts[index])
+                self._stack.addWidget(self._pages[index])
+            self._stack.setCurrentWidget(self._pages[index])
+
+    def _page(self, title: str, description: str, section: Section, prefix: str) -> QWidget:
         form = QGridLayout()
         form.setHorizontalSpacing(16)
         form.setVerticalSpacing(3)
@@ -70,9 +81,8 @@ class ProtocolForm(Dialog):
             form.addWidget(editor, line, 1, Qt.AlignmentFlag.AlignLeft)
             form.addWidget(label(_plain(field.description), "muted", wrap=True), line + 1, 1)
             form.setRowMinimumHeight(line + 2, 8)
-        self.sections.addItem(title)
         heading = column(label(title, "heading"), label(_plain(description), "muted", wrap=True), gap=2)
-        self._stack.addWidget(scrolled(column(heading, form, None, gap=16)))
+        return scrolled(column(heading, form, None, gap=16))
 
     def _editor(self, key: str, field: FieldInfo, value: Any) -> QWidget:
         kind = field.annotation.__value__ if isinstance(field.annotation, TypeAliasType) else field.annotation
