@@ -75,15 +75,17 @@ class MainWindow(QMainWindow):
             except Exception as error:
                 self.show_error(error)
                 return False
+            counts, locked = overview(project), StudyStore(project.db).lock()  # before other threads queue for it
             self._begin(project)
             remember_project(project.folder)
-            if overview(project).scans:
+            if counts.scans:
                 self.session.load("backup", lambda: back_up_daily(project.db), lambda _: None)
-            if StudyStore(project.db).lock():  # it was closed in reader mode, and a reader may be at the computer
+            if locked:  # it was closed in reader mode, and a reader may be at the computer
                 from hepascope_workbench.reading.locked import ReaderMode
 
                 self.reading = ReaderMode(self.session, self)
-        counts = overview(self.session.project)
+        else:
+            counts = overview(self.session.project)
         self.session.go(page or ("results" if counts.runs else "scans" if counts.scans else "import"))
         return True
 
