@@ -21,17 +21,22 @@ READOUT = "14,532,150,26"
 
 def commands(screens: Path, work: Path) -> dict[str, list[object]]:
     project = work / "project"
+    model = project / "runs" / "0001" / "model.safetensors"
     return {
         "help": ["--help"],
         "import": ["import", project, screens, "--labels", screens / "labels.csv"],
+        "labels": ["labels", project, screens / "labels.csv"],
         "roi": ["roi", project],
         "table": ["table", project],
         "velocities": ["velocities", project, "--place", READOUT],
         "run": ["run", project, "bmode-quick", "--target", "swv"],
         "runs": ["runs", project],
-        "predict": ["predict", project / "runs" / "0001" / "model.safetensors", screens],
+        "predict": ["predict", model, screens],
+        "predict one": ["predict", model, screens / "B00000" / "IM0.dcm"],
+        "onnx": ["onnx", model, "--out", work / "model.onnx"],
         "export": ["export", project, "--out", work / "figures"],
         "report": ["report", project, "--out", work / "report"],
+        "study": ["study", "create", project, "--target", "swv", "--readers", "A,B,C", "--out", work / "packages"],
     }
 
 

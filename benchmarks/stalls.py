@@ -1,9 +1,9 @@
-"""The longest that each action holds up the window: `python benchmarks/stalls.py DEMO [--while-training]`.
+"""The longest that each action holds up the window: `python benchmarks/stalls.py PROJECT [--while-training]`.
 
-DEMO is a folder that `hepascope demo` made; a copy of it is used. A timer asks for a turn every few milliseconds, and
-a stall is the longest wait for one, from the action until its result is on screen. On Linux the time that the window's
-thread spent waiting for a free core is given apart, so that the figure also means something on a busy computer.
-Without a screen, run it under `xvfb-run -a`.
+PROJECT has a run, like the one that `hepascope demo` makes; a copy of it is used. A timer asks for a turn every few
+milliseconds, and a stall is the longest wait for one, from the action until its result is on screen. On Linux the time
+that the window's thread spent waiting for a free core is given apart, so that the figure also means something on a busy
+computer. Without a screen, run it under `xvfb-run -a`.
 """
 
 import argparse
@@ -88,7 +88,7 @@ def tour(watch, window):
 def actions_on(key, page):
     match key:
         case "import":
-            scans = page.session.project.folder / "simulated scans" / "bmode"
+            scans = Path(page.session.project.scans.source(1).folder)
             return {"Dropping a folder": partial(page.take_drop, [scans])}
         case "scans":
             return {"Next scan": partial(page.browser.step, 1), "Next RF scan": partial(page.browser.step, 10_000)}
@@ -119,12 +119,12 @@ def train(watch, window):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("demo", type=Path)
+    parser.add_argument("project", type=Path)
     parser.add_argument("--while-training", action="store_true")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         os.environ["HEPASCOPE_HOME"] = folder
-        demo = shutil.copytree(options.demo, Path(folder, "Demo"))
+        project = shutil.copytree(options.project, Path(folder, "Project"))
         app = Application()
         app.open(None)
         window = app.window
@@ -133,7 +133,7 @@ def main():
         QTest.qWait(500)
         watch = Stopwatch(window)
         print(f"{'Longest stall, ms':44}{'clock':>12}{'with a core':>12}{'own work':>12}")
-        watch.time("Opening the project", partial(window.open_path, demo))
+        watch.time("Opening the project", partial(window.open_path, project))
         if options.while_training:
             train(watch, window)
         tour(watch, window)
