@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 class BaselinesTab(Tab):
     def build(self, link: Link) -> None:
         self.remarks: list[Remark] = []
+        self._unchecked = False
         self.question = chooser("Threshold", self._draw, 6)
         self.card = LinkedCard(link, "Every baseline was fitted and scored on the same folds as the model.")
         self.card.footer.insertWidget(0, self.question)
@@ -31,10 +32,11 @@ class BaselinesTab(Tab):
         self.fill(column((row((self.card, 3), (checks, 2), gap=10), 3), (self.table, 2), gap=10))
 
     def refresh(self) -> None:
-        results = self.results
-        _offer_questions(self.question, results)
+        _offer_questions(self.question, self.results)
+        self._unchecked = True
         self._draw()
 
+    def _check(self, results: Results) -> None:
         def work() -> tuple[Table, list[Remark]]:
             from hepascope.figures.results.caveats import remarks_on
             from hepascope.figures.results.performance import performance_table
@@ -51,7 +53,13 @@ class BaselinesTab(Tab):
 
             return baselines_figure(results, question)
 
-        self.load(work, self.card.show_figure)
+        def show(figure: Figure) -> None:
+            self.card.show_figure(figure)
+            if self._unchecked:  # only now, or working it out would compete with the painting for Python's lock
+                self._unchecked = False
+                self.session.later((type(self).__name__, "checks"), lambda: self._check(results))
+
+        self.load(work, show)
 
     def _show(self, table: Table, remarks: list[Remark]) -> None:
         self.remarks = remarks

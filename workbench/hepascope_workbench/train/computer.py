@@ -32,7 +32,7 @@ class Computer(QWidget):
         buttons = column(row(self.gpu, None), row(self.cluster, None), gap=0)
         self.setLayout(column(label("Runs on", "strong"), self.device, self.reason, buttons, gap=4))
         self.gpu.hide()
-        self._look()
+        session.later("hardware", self._look)  # its imports would slow the making of the page
 
     def _look(self) -> None:
         def describe() -> Hardware:
