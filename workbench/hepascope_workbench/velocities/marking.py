@@ -1,5 +1,7 @@
 """Marking, once for each kind of screen, where the scanner writes the velocity."""
 
+from typing import Any
+
 from PySide6.QtCore import QPointF, QRectF, Signal
 from PySide6.QtGui import QColor, QPen
 from PySide6.QtWidgets import QComboBox, QFormLayout, QGraphicsRectItem, QSpinBox, QWidget
@@ -152,4 +154,4 @@ class Marking(QWidget):
 
 
 def _remembered() -> dict[str, Bounds]:
-    return {name: tuple(bounds) for name, bounds in setting(SETTING, dict[str, Bounds]()).items()}
+    return {name: tuple(bounds) for name, bounds in setting(SETTING, dict[str, Any]()).items()}
