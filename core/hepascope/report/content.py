@@ -13,6 +13,7 @@ from hepascope.figures.results.performance import headlines
 from hepascope.figures.spec import Figure
 from hepascope.figures.tables import Bullets, Heading, Part, Table
 from hepascope.figures.words import listed
+from hepascope.formats.scan import KIND_NAMES
 from hepascope.jobs.progress import Progress
 from hepascope.readers.reporting import report_parts
 from hepascope.report.checklists import checklists
@@ -88,7 +89,7 @@ def report_content(results: Results, progress: Progress) -> Content:
     places = {part.text: part.text for part in parts if isinstance(part, Heading)}
     places |= {f"{type(part).__name__.lower()}:{part.name}": name for part, name in _numbered(parts).items()}
     parts += [Heading("Reporting checklists", 1), *checklists(places)]
-    kind = "RF" if run.protocol.input == "rf" else "B-mode"
+    kind = KIND_NAMES[run.protocol.input]
     return Content(
         f"Predicting {results.quantity} from {'simulated ' * is_simulated(run)}{kind} liver ultrasound",
         f"{run.title}. Made with Hepascope, for research and not for diagnosis.",
