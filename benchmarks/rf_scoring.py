@@ -1,11 +1,11 @@
 """Scoring one RF frame of 256 lines with a loaded network and with its ONNX export, against plain PyTorch by line."""
 
+import os
 import statistics
 import timeit
 from collections.abc import Callable
 
 import numpy as np
-import onnxruntime
 import torch
 
 from hepascope.jobs.machine import core_count
@@ -32,6 +32,9 @@ def median_ms(work: Callable[[], object], repeats: int) -> float:
 
 
 def main() -> None:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # as `open_session` does, whose one thread would not suit here
+    import onnxruntime
+
     frame = np.random.default_rng(0).random((1100, LINES), np.float32)
     peer, lines = plain_network(RF_PAPER, 2).eval(), torch.tensor(frame[38:-38].T)[:, None, None]
 
