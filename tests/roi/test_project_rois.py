@@ -122,3 +122,17 @@ def test_pixels_are_cached_follow_edits_and_survive_a_damaged_cache(project, tmp
     assert next(roi_pixels(project, records)).pixels.shape == (26, 44)
     shutil.rmtree(folder)
     np.testing.assert_array_equal(list(roi_pixels(project, records))[1].pixels, first[1])
+
+
+def test_one_error_names_every_roi_that_cannot_be_used(project, tmp_path):
+    folder = write_scans(tmp_path / "scans", 2, boxed=True)
+    for name, seed in (("a-map", 8), ("z-map", 9)):
+        painted = np.dstack([speckle_fan(np.random.default_rng(seed))] * 3)
+        painted[200:300, 260:380, 2] = 255
+        Image.fromarray(painted).save(folder / f"{name}.png")
+    records = imported(project, folder)
+    place_rois(project)
+    maps = [record for record in records if project.rois.get(record.id) is None]
+    on_the_map = {record.id: Roi(x=280, y=220, width=60, height=50) for record in maps}
+    with pytest.raises(RoiError, match=f"^Cannot use scans {maps[0].code}, {maps[1].code}. The ROI lies on a colour"):
+        list(roi_pixels(project, records, rois=on_the_map))

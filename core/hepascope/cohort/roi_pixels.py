@@ -5,6 +5,7 @@ import zipfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +19,13 @@ from hepascope.project.scans import ScanRecord
 from hepascope.roi.extraction import REVISION, RoiPixels, described, extract
 from hepascope.roi.shapes import Roi, RoiError
 
+MOST_NAMED = 20
+
+
+class Refusal(NamedTuple):
+    code: str
+    reason: str
+
 
 def roi_pixels(
     project: Project,
@@ -25,7 +33,10 @@ def roi_pixels(
     progress: Progress | None = None,
     rois: Mapping[int, Roi] | None = None,
 ) -> Iterator[RoiPixels]:
-    """Each scan's pixels, in order. `rois`, by scan id, take the place of the project's own."""
+    """Each scan's pixels, in order. `rois`, by scan id, take the place of the project's own.
+
+    If an ROI cannot be used, the error names the others that cannot, so that they can be mended in one go.
+    """
     progress = progress or Progress()
     records = list(records)
     chosen = _rois_of(project, records, rois or {})
@@ -37,12 +48,23 @@ def roi_pixels(
     fresh, waiting = map_in_order(_extract, items, progress), set(missing)
     for index, (record, roi, path) in enumerate(zip(records, chosen, paths, strict=True)):
         if index in waiting:
-            yield next(fresh)
-            continue
-        progress.check()
-        pixels = _cached(record, roi, path) or _extract((locate(project, [record])[0], record.frame, roi, path))
-        progress.advance()
+            pixels = next(fresh)
+        else:
+            progress.check()
+            pixels = _cached(record, roi, path) or _extract((locate(project, [record])[0], record.frame, roi, path))
+            progress.advance()
+        if isinstance(pixels, Refusal):
+            raise _refused([pixels, *(other for other in fresh if isinstance(other, Refusal))])
         yield pixels
+
+
+def _refused(refusals: list[Refusal]) -> RoiError:
+    sentences = []
+    for reason in dict.fromkeys(refusal.reason for refusal in refusals):
+        codes = [refusal.code for refusal in refusals if refusal.reason == reason]
+        more = f" and {len(codes) - MOST_NAMED:,} more" * (len(codes) > MOST_NAMED)
+        sentences.append(f"Cannot use scan{'s' * (len(codes) > 1)} {', '.join(codes[:MOST_NAMED])}{more}. {reason}")
+    return RoiError(" ".join(sentences))
 
 
 def _rois_of(project: Project, records: list[ScanRecord], given: Mapping[int, Roi]) -> list[Roi]:
@@ -68,12 +90,12 @@ def _cached(record: ScanRecord, roi: Roi, path: Path) -> RoiPixels | None:
         return None
 
 
-def _extract(item: tuple[Locator, int, Roi, Path]) -> RoiPixels:
+def _extract(item: tuple[Locator, int, Roi, Path]) -> RoiPixels | Refusal:
     locator, index, roi, path = item
     try:
         result = extract(locator.info, locator.open().frame(index), roi)
     except RoiError as error:
-        raise RoiError(f"Cannot use scan {locator.code}. {error}") from error
+        return Refusal(locator.code, str(error))
     with suppress(WriteError), replacing(path, durable=False) as temporary:  # work goes on without a cache
         np.savez(temporary, pixels=result.pixels, is_patch=result.is_patch)
     return result
