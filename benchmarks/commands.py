@@ -17,11 +17,12 @@ import psutil
 from importing import write_screens
 
 READOUT = "14,532,150,26"
+MODEL = Path("runs", "0001", "model.safetensors")
 
 
-def commands(screens: Path, work: Path) -> dict[str, list[object]]:
+def commands(screens: Path, work: Path, outside_model: Path) -> dict[str, list[object]]:
     project = work / "project"
-    model = project / "runs" / "0001" / "model.safetensors"
+    model = project / MODEL
     return {
         "help": ["--help"],
         "import": ["import", project, screens, "--labels", screens / "labels.csv"],
@@ -37,7 +38,18 @@ def commands(screens: Path, work: Path) -> dict[str, list[object]]:
         "export": ["export", project, "--out", work / "figures"],
         "report": ["report", project, "--out", work / "report"],
         "study": ["study", "create", project, "--target", "swv", "--readers", "A,B,C", "--out", work / "packages"],
+        "control": ["control", project, "shuffled"],
+        "score": ["score", outside_model, project],
     }
+
+
+def train_elsewhere(work: Path) -> Path:
+    """A model of other screens, since `score` leaves out the patients that its model was trained on."""
+    write_screens(work / "screens", 200, "grey", seed=1)
+    steps = commands(work / "screens", work, work)
+    for name in ("import", "run"):
+        timed(steps[name])
+    return work / "project" / MODEL
 
 
 def own_bytes(process: psutil.Process) -> int:
@@ -75,7 +87,8 @@ def main() -> None:
             screens = (options.folder or Path(scratch)) / f"grey-{count}"
             if not (screens / "labels.csv").exists():
                 write_screens(screens, count, "grey")
-            for name, arguments in commands(screens, Path(scratch)).items():
+            outside_model = train_elsewhere(Path(scratch, "elsewhere"))
+            for name, arguments in commands(screens, Path(scratch), outside_model).items():
                 if name not in options.skip:
                     print(f"{count:7,} {name:12}{timed(arguments)}", flush=True)
 

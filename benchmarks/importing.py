@@ -37,9 +37,9 @@ for path in sorted(Path(sys.argv[1]).rglob("*.dcm")):
 """
 
 
-def write_screens(folder, count, stored):
+def write_screens(folder, count, stored, seed=0):
     """A few simulated screens with fresh speckle each time. One in a hundred is the one before, but darker."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
     with tempfile.TemporaryDirectory() as scratch:
         write_bmode_cohort(scratch, patients=TEMPLATES, images=1)
         templates = [_template(pydicom.dcmread(path)) for path in sorted(Path(scratch).rglob("*.dcm"))]
