@@ -1,10 +1,14 @@
 """A real scheduler and worker processes, on loopback, with TLS."""
 
 import os
+import socket
+import ssl
 import subprocess
 import sys
+import threading
 import time
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from types import SimpleNamespace
 
 import numpy as np
@@ -12,12 +16,13 @@ import psutil
 import pytest
 from distributed import LocalCluster
 
+from hepascope.errors import Stopped
 from hepascope.jobs.cluster import ClusterExecutor
 from hepascope.jobs.local import LocalExecutor
 from hepascope.jobs.opening import open_executor
 from hepascope.jobs.progress import Progress
 from hepascope.jobs.tasks import STOPPED, Call
-from hepascope.jobs.tls import ClusterError, make_certificates, secured_address, security
+from hepascope.jobs.tls import ClusterError, isolate_failures, make_certificates, secured_address, security
 from learning.cohorts import arrays_of, task_for
 
 WORKER = """
@@ -101,6 +106,52 @@ def test_a_killed_worker_loses_nothing_and_a_newcomer_gets_the_data(cluster, tmp
         assert results.count(STOPPED) == 2 and any(isinstance(result, int) for result in results)
 
 
+def test_work_waits_for_the_first_worker_and_says_so_meanwhile(cluster):
+    texts, joining = [], threading.Thread(target=cluster.add_workers, args=[1])
+
+    def on_status(status):
+        texts.append(status.text)
+        if "Waiting" in status.text and not joining.ident:
+            joining.start()
+
+    (job := Progress(on_status)).begin("Adding")
+    with open_executor(cluster.address, cluster.keys, job) as executor:
+        executor.share("numbers", {"values": np.arange(5.0)})
+        assert executor.map([Call("chores:total", 2, "numbers")] * 4) == [20] * 4
+    joining.join()
+    assert texts == ["Adding", "Waiting for the cluster's workers", "Adding"]
+
+
+def test_stopping_the_job_ends_any_wait_for_workers(cluster):
+    job = Progress(lambda _: job.stop())
+    with open_executor(cluster.address, cluster.keys, job) as executor, pytest.raises(Stopped):
+        executor.call(Call("chores:process_id"))
+
+
+def test_a_hung_worker_holds_up_neither_the_others_nor_a_stop(cluster, tmp_path):
+    cluster.add_workers(2)
+    go_on, workers, texts = tmp_path / "go on", [], []
+
+    def hang_one(_, kind, data):
+        workers.append(psutil.Process(data["parent"]))
+        if len(workers) == 2:
+            workers[0].suspend()
+
+    def on_status(status):
+        texts.append(status.text)
+        if status.text:
+            go_on.touch()
+
+    job, results = Progress(on_status), []
+    with open_executor(cluster.address, cluster.keys, job) as executor:
+        executor.share("numbers", {"values": np.arange(5.0)})
+        for _, result in executor.run([Call("chores:wait_for_file", str(go_on), "numbers")] * 2, job, hang_one):
+            results.append(result)
+            job.stop()
+    assert results == [10]
+    assert texts[0].startswith("No answer from the worker at tls://127.0.0.1")
+
+
 def test_another_version_is_explained(cluster, tmp_path):
     (tmp_path / "hepascope-0.0.1.dist-info").mkdir()
     (tmp_path / "hepascope-0.0.1.dist-info" / "METADATA").write_text("Name: hepascope\nVersion: 0.0.1\n")
@@ -127,3 +178,27 @@ def test_addresses_mean_tls_unless_they_stay_on_this_computer():
     for text in ("http://head-node", "head-node:port", "tls://"):
         with pytest.raises(ClusterError, match="not a scheduler's address"):
             secured_address(text)
+
+
+def test_one_broken_connection_leaves_the_others_whole(tmp_path):
+    make_certificates(tmp_path / "keys")
+    keys = security(tmp_path / "keys")
+
+    def connected():
+        near, far = socket.socketpair()
+        with ThreadPoolExecutor() as threads:
+            accepted = threads.submit(keys.get_listen_args("worker")["ssl_context"].wrap_socket, near, server_side=True)
+            far = keys.get_connection_args("client")["ssl_context"].wrap_socket(far)
+        far.send(b"!")
+        accepted.result().send(accepted.result().recv(1))
+        far.recv(1)
+        return accepted.result(), far
+
+    isolate_failures()
+    (broken, gone), (sound, peer) = connected(), connected()
+    gone.close()
+    with broken, suppress(OSError):
+        broken.recv(1)
+    sound.setblocking(False)
+    with sound, peer, pytest.raises(ssl.SSLWantReadError):
+        sound.recv(1)

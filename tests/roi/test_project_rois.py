@@ -65,8 +65,8 @@ def test_a_stopped_placement_keeps_what_it_did_and_a_lost_file_is_named(project,
     imported(project, folder)
 
     class StopsAfterTwo(Progress):
-        def advance(self, amount=1, text=None):
-            super().advance(amount, text)
+        def advance(self, amount=1):
+            super().advance(amount)
             if self.status.done == 2:
                 self.stop()
 

@@ -1,10 +1,10 @@
 """Running tasks on a Dask cluster, whose workers need no shared disk."""
 
+import concurrent.futures
 import contextlib
 import importlib.metadata
 import queue
 import secrets
-import time
 import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
@@ -13,23 +13,38 @@ from typing import Any
 
 import numpy as np
 from distributed import Client, Future, KilledWorker, Security
+from distributed.versions import get_versions
 
 from hepascope.jobs import remote
 from hepascope.jobs.executors import Executor, OnEvent
+from hepascope.jobs.link import EXCHANGE_SECONDS, Link
 from hepascope.jobs.progress import Progress
 from hepascope.jobs.remote import Missing, Parcel
+from hepascope.jobs.roster import Roster, arrived
 from hepascope.jobs.tasks import Arrays, Failure, Task
-from hepascope.jobs.tls import ClusterError, secured_address, security
+from hepascope.jobs.tls import ClusterError, isolate_failures, secured_address, security
 
 CONNECT_SECONDS = 10
-EXCHANGE_SECONDS = 0.25
 PIECE_BYTES = 64 * 2**20
+
+type Fetched = concurrent.futures.Future[tuple[Any, list[remote.Event]]]
 
 
 class ClusterExecutor(Executor):
-    """Each thread of each Dask worker is a slot. A worker gets each data set once, onto its own disk."""
+    """Each thread of each Dask worker is a slot. A worker gets each data set once, onto its own disk.
 
-    def __init__(self, scheduler: str, tls_folder: Path | None = None, timeout_s: float = CONNECT_SECONDS) -> None:
+    `job` shows when workers are waited for. Stopping it ends that wait, also for tasks that run without it.
+    """
+
+    def __init__(
+        self,
+        scheduler: str,
+        tls_folder: Path | None = None,
+        job: Progress | None = None,
+        timeout_s: float = CONNECT_SECONDS,
+    ) -> None:
+        isolate_failures()
+        self._job = job or Progress()
         self._address = address = secured_address(scheduler)
         keys = security(tls_folder) if address.startswith("tls") else Security(require_encryption=False)
         self._shared: dict[str, tuple[Parcel, Arrays]] = {}
@@ -42,9 +57,11 @@ class ClusterExecutor(Executor):
                 f"Cannot connect to the scheduler at {address}. "
                 "Check that it is running, that the address is right, and that it has the same certificates."
             ) from error
+        self._roster = Roster(self._client)
         try:
             with self._connected():
                 self._check_versions()
+                self._client.run_on_scheduler(isolate_failures)
         except ClusterError:
             self._client.close()
             raise
@@ -61,27 +78,31 @@ class ClusterExecutor(Executor):
     def run(
         self, tasks: Sequence[Task], progress: Progress | None = None, on_event: OnEvent | None = None
     ) -> Iterator[tuple[int, Any]]:
-        progress, run = progress or Progress(), secrets.token_hex(8)
-        futures: dict[int, Future] = {}
+        progress, roster = progress or Progress(), self._roster
+        link = Link(roster, progress, self._job)
+        futures: dict[int, tuple[Future, Fetched]] = {}
         finished: queue.SimpleQueue[int] = queue.SimpleQueue()
 
         def submit(index: int) -> None:
             key = getattr(tasks[index], "data", None)
             parcel = self._shared[key][0] if key else None
-            futures[index] = self._client.submit(
+            future = self._client.submit(
                 remote.perform_remotely,
-                run,
+                link.run,
                 index,
                 tasks[index],
                 parcel,
                 key=f"hepascope-{secrets.token_hex(8)}",
                 priority=-index,
             )
-            futures[index].add_done_callback(lambda _: finished.put(index))
+            fetched = roster.start(self._client.gather(future, asynchronous=True))
+            futures[index] = future, fetched
+            fetched.add_done_callback(lambda _: finished.put(index))
 
         def tell(events: list[remote.Event]) -> None:
-            for event in events if on_event else ():
-                on_event(*event)  # type: ignore[misc]
+            for event in events:
+                if on_event and event[0] in futures:
+                    on_event(*event)
 
         if progress.stopping:
             return
@@ -92,41 +113,37 @@ class ClusterExecutor(Executor):
                         self._send(key, progress)
                 for index in range(len(tasks)):
                     submit(index)
-            exchanged_at = time.monotonic()
-            while futures:
-                if time.monotonic() - exchanged_at >= EXCHANGE_SECONDS:
-                    with self._connected():
-                        answers = self._client.run(
-                            remote.exchange, run, progress.paused, progress.stopping, on_error="ignore"
-                        )
-                    exchanged_at = time.monotonic()
-                    tell([event for events in answers.values() for event in events])
-                    if not answers and progress.stopping:
-                        return
-                    if not answers:
-                        progress.advance(0, "Waiting for the cluster's workers")
+            while futures and not (link.hopeless and finished.empty()):
+                with self._connected():
+                    events = link.exchange()
+                tell(events)
                 try:
                     index = finished.get(timeout=EXCHANGE_SECONDS)
                 except queue.Empty:
                     continue
                 with self._connected():
-                    result, events = _outcome(futures.pop(index))
+                    result, events = _outcome(futures[index][1])
                     if isinstance(result, Missing):
+                        del futures[index]
                         self._send(tasks[index].data, progress)  # type: ignore[attr-defined]
                         if not progress.stopping:
                             submit(index)
                         continue
                 tell(events)
+                del futures[index]
                 yield index, result
         finally:
+            self._job.wait_for("")
+            for _, fetched in futures.values():
+                fetched.cancel()
             with contextlib.suppress(Exception):  # the scheduler may be what failed
                 if futures:
-                    self._client.cancel(list(futures.values()))
-                self._client.run(remote.hang_up, run, on_error="ignore")
+                    self._client.cancel([future for future, _ in futures.values()])
+                roster.ask(self._client.nthreads(), remote.hang_up, link.run)
 
     def close(self) -> None:
         with contextlib.suppress(Exception):
-            self._client.run(remote.forget, self._sent, on_error="ignore")
+            self._roster.ask(self._client.nthreads(), remote.forget, self._sent)
         self._client.close()
 
     @contextlib.contextmanager
@@ -145,19 +162,18 @@ class ClusterExecutor(Executor):
         parcel, arrays = self._shared[key]
         if parcel not in self._sent:
             self._sent.append(parcel)
-        held = self._client.run(remote.holds, parcel, on_error="return")
+        held = arrived(self._roster.ask(self._roster.answering(), remote.holds, parcel))
         if not (lacking := [worker for worker, answer in held.items() if answer is not True]):
             return
-        self._check_versions()
+        checked = self._check_versions()
+        lacking = [worker for worker in lacking if worker in checked]
         for name, array in arrays.items():
             content = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
             for start in range(0, len(content), PIECE_BYTES):
                 if progress.stopping or not lacking:
                     return
-                piece = content[start : start + PIECE_BYTES].tobytes()
-                answers = self._client.run(
-                    remote.receive, parcel, name, piece, start == 0, workers=lacking, on_error="return"
-                )
+                piece = (parcel, name, content[start : start + PIECE_BYTES].tobytes(), start == 0)
+                answers = arrived(self._roster.ask(lacking, remote.receive, *piece, until=lambda: progress.stopping))
                 for worker, answer in answers.items():
                     if isinstance(answer, OSError) and answer.errno and not isinstance(answer, ConnectionError):
                         raise ClusterError(
@@ -166,11 +182,14 @@ class ClusterExecutor(Executor):
                         )
                 lacking = [worker for worker, answer in answers.items() if answer is None]
 
-    def _check_versions(self) -> None:
-        found: Any = self._client.get_versions(packages=["hepascope"])
-        here = _versions(found["client"])
-        others = {"The scheduler": found["scheduler"]}
-        others |= {f"The worker at {address}": report for address, report in found["workers"].items()}
+    def _check_versions(self) -> set[str]:
+        """Refuse another release. Gives the workers that were checked."""
+        roster, packages = self._roster, ["hepascope"]
+        found = arrived(roster.ask(roster.answering(), get_versions, packages))
+        found = {worker: report for worker, report in found.items() if isinstance(report, dict)}
+        here = _versions(get_versions(packages))
+        others = {"The scheduler": self._client.sync(self._client.scheduler.versions, packages=packages)}
+        others |= {f"The worker at {address}": report for address, report in found.items()}
         for who, theirs in others.items():
             for name, version in _versions(theirs).items():
                 if version != here[name]:
@@ -178,12 +197,13 @@ class ClusterExecutor(Executor):
                     raise ClusterError(
                         f"{who} has {has}, but this computer has {name} {here[name]}. Install the same release on both."
                     )
-        answers = self._client.run(importlib.metadata.version, "torch", on_error="ignore")
-        if len(torches := {version.partition("+")[0] for version in answers.values()}) > 1:
+        answers = arrived(roster.ask(found, importlib.metadata.version, "torch"))
+        if len(torches := {version.partition("+")[0] for version in answers.values() if isinstance(version, str)}) > 1:
             raise ClusterError(
                 f"The workers have torch {' and '.join(sorted(torches))}, so a result would depend on which of them "
                 "ran it. Install one release on all."
             )
+        return set(answers)
 
 
 def _versions(report: dict[str, Any]) -> dict[str, str | None]:
@@ -192,9 +212,9 @@ def _versions(report: dict[str, Any]) -> dict[str, str | None]:
     return {"Python": python, "Hepascope": packages.get("hepascope"), "Dask": packages["distributed"]}
 
 
-def _outcome(future: Future) -> tuple[Any, list[remote.Event]]:
+def _outcome(fetched: Fetched) -> tuple[Any, list[remote.Event]]:
     try:
-        return future.result()
+        return fetched.result()
     except KilledWorker:
         reason = "Every worker that took it died. If memory ran out, give the workers more or use a smaller network."
         return Failure("crashed", reason), []

@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from hepascope.errors import Stopped
@@ -37,7 +37,7 @@ class Progress:
         self._running.set()
         self._started = self._reported = self._paused_at = 0.0
         self._skipped = 0.0
-        self._prefix = ""
+        self._prefix = self._obstacle = ""
         self.status = Status()
 
     def begin(self, text: str, total: float | None = None, done: float = 0) -> None:
@@ -47,15 +47,25 @@ class Progress:
         self.status = Status(self._prefix + text, done, total)
         self._report()
 
-    def advance(self, amount: float = 1, text: str | None = None) -> None:
+    def advance(self, amount: float = 1) -> None:
         """Count finished work in the current phase."""
         now = time.monotonic()
         done, total = self.status.done + amount, self.status.total
         fresh = done - self._skipped
         seconds_left = max(total - done, 0) * (now - self._started) / fresh if total and fresh > 0 else None
-        self.status = Status(self._prefix + text if text else self.status.text, done, total, seconds_left)
+        self.status = Status(self.status.text, done, total, seconds_left)
         if now - self._reported >= REPORT_INTERVAL_S or done == total:
             self._report()
+
+    def wait_for(self, obstacle: str) -> None:
+        """Show what holds the work up in place of the phase's text, until this is called with an empty one."""
+        if obstacle != self._obstacle:
+            self._obstacle = obstacle
+            self._report()
+
+    @property
+    def shown(self) -> Status:
+        return replace(self.status, text=self._obstacle, seconds_left=None) if self._obstacle else self.status
 
     def track[T](self, items: Iterable[T], text: str, total: int | None = None) -> Iterator[T]:
         """Yield the items as one phase, pausing and stopping between them."""
@@ -109,7 +119,7 @@ class Progress:
     def _report(self) -> None:
         self._reported = time.monotonic()
         if self._on_status:
-            self._on_status(self.status)
+            self._on_status(self.shown)
 
 
 def duration(seconds: float) -> str:

@@ -1,6 +1,7 @@
 """What runs inside a Dask worker. Each task goes on to a child process, so it computes just as it does at home."""
 
 import contextlib
+import logging
 import shutil
 import threading
 import time
@@ -16,6 +17,7 @@ from hepascope.errors import HepascopeError
 from hepascope.jobs.local import LocalExecutor
 from hepascope.jobs.progress import Progress
 from hepascope.jobs.tasks import Failure, Task
+from hepascope.jobs.tls import isolate_failures
 
 # A client that has been silent this long is gone, and its tasks stop.
 LEASE_SECONDS = 900
@@ -49,6 +51,11 @@ class Line:
 _lines: dict[str, Line] = {}
 
 
+def _not_an_exchange(record: logging.LogRecord) -> bool:
+    """Dask would log every one of them, several times a second."""
+    return record.args != (exchange.__name__,)
+
+
 def _folder(worker: Any, parcel: Parcel) -> Path:
     return Path(worker.local_directory, "hepascope", parcel.name)
 
@@ -76,6 +83,8 @@ def forget(parcels: list[Parcel], dask_worker: Any) -> None:
 
 def exchange(run: str, paused: bool, stopping: bool) -> list[Event]:
     """Take the client's wishes, and hand over the events since it last asked."""
+    isolate_failures()
+    logging.getLogger("distributed.worker").addFilter(_not_an_exchange)
     line = _line(run)
     if stopping:
         line.progress.stop()

@@ -1,6 +1,9 @@
 """How a cluster is reached: its address, and the certificate that it and this computer share."""
 
+import contextlib
 import ipaddress
+import ssl
+from functools import cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -46,6 +49,31 @@ def security(folder: Path | None = None) -> Security:
         f"{key.parent} lacks {CERTIFICATE} and {KEY}, which a cluster needs for TLS. "
         "Name the folder that has them, or make them with `hepascope certificates` and start the cluster with them."
     )
+
+
+def isolate_failures() -> None:
+    """Keep one broken TLS connection from breaking all the others of this process.
+
+    Python leaves its error in OpenSSL's queue, where the next read of any connection finds it (CPython issue 148594).
+    """
+    ssl.SSLSocket.close = _close  # type: ignore[assignment]
+    _clear_errors()
+
+
+def _close(connection: ssl.SSLSocket) -> None:
+    super(ssl.SSLSocket, connection).close()
+    _clear_errors()
+
+
+def _clear_errors() -> None:
+    """`ssl` has no call for this, but it empties the queue when it refuses a list of ciphers."""
+    with contextlib.suppress(ssl.SSLError):
+        _spare_context().set_ciphers("none")
+
+
+@cache
+def _spare_context() -> ssl.SSLContext:
+    return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 def secured_address(text: str) -> str:

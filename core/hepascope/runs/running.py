@@ -53,7 +53,7 @@ def start_run(
     if place_missing(project, plan.selection, progress):
         plan = make_plan(project, plan.protocol)
     progress.begin(estimate_plan(plan).sentence.removesuffix("."))
-    with open_executor(scheduler, tls_folder) as executor:
+    with open_executor(scheduler, tls_folder, progress) as executor:
         return _carry_out(create_run(project, plan, progress, control_of=control_of), executor, progress)
 
 
@@ -71,8 +71,9 @@ def resume_run(
         raise RunError(f"Run {run.id} is {run.status}, so there is nothing to resume. Start a new run.")
     if changed := [name for name, number in versions().items() if run.record.versions.get(name) != number]:
         run.record.notes += (f"It was resumed with another version of {', '.join(changed)}.",)
-    with open_executor(scheduler, tls_folder) as executor:
-        return _carry_out(run, executor, progress or Progress())
+    progress = progress or Progress()
+    with open_executor(scheduler, tls_folder, progress) as executor:
+        return _carry_out(run, executor, progress)
 
 
 def unfinished_run(

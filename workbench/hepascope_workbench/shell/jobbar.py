@@ -66,7 +66,7 @@ class JobRow(QWidget):
 
     def update_status(self) -> None:
         progress, waiting = self._job.progress, self._job.state == "waiting"
-        status = progress.status
+        status = progress.shown
         held = (
             "Stopping…" if progress.stopping else "Waiting its turn" if waiting else "Paused" if progress.paused else ""
         )
