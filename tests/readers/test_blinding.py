@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import zipfile
 
 import numpy as np
@@ -62,7 +63,8 @@ def test_no_identifier_or_truth_is_in_a_package_or_page(cohort, make, tmp_path):
         package = archive.read("study.json").decode() + " ".join(archive.namelist())
     lines = written.pages[0].read_text("utf-8").splitlines()
     page = "".join(line.partition(">")[0] if "image/png" in line else line for line in lines)
-    assert [word for word in planted if word in package or word in page] == []
+    text = re.sub(r"\b[b-df-hj-np-tv-z]{16}(?![a-z])", "", package + page)  # a random code may spell "swv"
+    assert [word for word in planted if word in text] == []
 
 
 def test_orders_are_even_and_repeats_come_later(make):
