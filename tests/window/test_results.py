@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -231,6 +233,14 @@ def test_controls_are_one_click_away(app, page, tmp_path, monkeypatch):
     press(app, controls.run_buttons["elsewhere"])
     assert "10 patients of another project" in controls.finding.message.text()
     assert controls.card.view.figure.panels[0].y.names == ("This project", "Other project")
+
+
+def test_a_control_runs_where_training_does(app, page, monkeypatch):
+    asked = []
+    monkeypatch.setattr("hepascope.runs.running.start_run", lambda *given, **named: asked.append((given[3], named)))
+    app.session.cluster = "head-node:8786", Path("keys")
+    press(app, turn_to(app, page, page.controls).run_buttons["shuffled"])
+    assert asked == [("head-node:8786", {"tls_folder": Path("keys"), "control_of": VELOCITY})]
 
 
 def test_edited_cut_offs_lose_their_citation_reach_the_plots_and_can_be_undone(app, page):

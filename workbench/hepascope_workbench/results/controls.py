@@ -81,7 +81,7 @@ class ControlsTab(Tab):
 
     def start(self, kind: str) -> None:
         run, project = self.results.run, self.session.project
-        other = None
+        (scheduler, tls_folder), other = self.session.cluster, None
         if kind == "elsewhere" and not (other := ask.folder(self, "Choose the Other Project’s Folder")):
             return
 
@@ -92,7 +92,7 @@ class ControlsTab(Tab):
             if other:
                 score_elsewhere(run, other, progress)
             else:
-                run_control(project, run, kind, progress=progress)
+                run_control(project, run, kind, scheduler, progress, tls_folder=tls_folder)
 
         def ended(_: object) -> None:
             self._running.discard((run.id, kind))

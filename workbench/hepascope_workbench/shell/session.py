@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QCoreApplication, QEventLoop, QObject, Qt, QTimer, Signal
@@ -33,6 +34,7 @@ class Session(QObject):
         take_turns_importing()
         self._project = project
         self.current_scan: int | None = None  # pages that show one scan keep to this one
+        self.cluster: tuple[str | None, Path | None] = None, None  # the scheduler and certificates, for all training
         self.undo_stack = QUndoStack(self)
         self.worker = Worker()
         self._loaders = ThreadPoolExecutor(6, "Hepascope loads")

@@ -23,8 +23,6 @@ class Computer(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
-        self.scheduler: str | None = None
-        self.tls_folder: Path | None = None
         self._hardware: Hardware | None = None
         self.device, self.reason = label("Looking for a GPU…", wrap=True), label(role="muted", wrap=True)
         self.gpu = button("Set up the GPU…", self._set_up_gpu, "expansion-card", "quiet")
@@ -33,6 +31,10 @@ class Computer(QWidget):
         self.setLayout(column(label("Runs on", "strong"), self.device, self.reason, buttons, gap=4))
         self.gpu.hide()
         session.later("hardware", self._look)  # its imports would slow the making of the page
+
+    @property
+    def scheduler(self) -> str | None:
+        return self._session.cluster[0]
 
     def _look(self) -> None:
         def describe() -> Hardware:
@@ -60,11 +62,11 @@ class Computer(QWidget):
 
     def _choose_cluster(self) -> None:
         if self.scheduler:
-            self.scheduler = self.tls_folder = None
+            self._session.cluster = None, None
         elif (dialog := ClusterDialog(self)).agreed():
-            self.scheduler, folder = dialog.address.text().strip(), dialog.folder.text().strip()
-            self.tls_folder = Path(folder) if folder else None
-            save_setting("scheduler", self.scheduler)
+            address, folder = dialog.address.text().strip(), dialog.folder.text().strip()
+            self._session.cluster = address, Path(folder) if folder else None
+            save_setting("scheduler", address)
             save_setting("tls_folder", folder)
         self._show(self._hardware)
 

@@ -22,8 +22,8 @@ from hepascope_workbench.widgets.panels import Banner, EmptyState, Tone
 
 _shipped = cache(shipped_protocols)
 _ENDINGS: dict[str, tuple[str, Tone]] = {
-    "running": ("Training. You can use the other pages meanwhile; Stop keeps the best weights so far.", "info"),
-    "stopped": ("Stopped, with the best weights so far kept.", "warning"),
+    "running": ("Under way. You can use the other pages meanwhile; Stop keeps the best weights so far.", "info"),
+    "stopped": ("Stopped. Whatever was trained so far is kept.", "warning"),
     "interrupted": ("Hepascope closed while this was training. What had finished is kept.", "warning"),
     "failed": ("It failed.", "bad"),
     "finished": ("Finished.", "info"),
@@ -105,8 +105,8 @@ class TrainPage(Page):
         )
 
     def _start(self, protocol: Protocol) -> None:
-        project, target, computer = self.session.project, self.setup.targets.currentData(), self.setup.computer
-        scheduler, tls_folder = computer.scheduler, computer.tls_folder
+        project, target = self.session.project, self.setup.targets.currentData()
+        scheduler, tls_folder = self.session.cluster
 
         def work(progress: Progress) -> Run:
             from hepascope.runs.running import start_run
@@ -116,8 +116,8 @@ class TrainPage(Page):
         self._watch(f"Training {protocol.name} for {target}", work, LiveRun())
 
     def _resume(self) -> None:
-        project, run, computer = self.session.project, self._runs[self.runs.currentData()], self.setup.computer
-        scheduler, tls_folder = computer.scheduler, computer.tls_folder
+        project, run = self.session.project, self._runs[self.runs.currentData()]
+        scheduler, tls_folder = self.session.cluster
 
         def work(progress: Progress) -> Run:
             from hepascope.runs.running import resume_run

@@ -37,7 +37,7 @@ def confirm(parent: QWidget, question: str, detail: str, action: str) -> bool:
     box = QMessageBox(QMessageBox.Icon.NoIcon, "Hepascope", f"{question}\n\n{detail}", parent=parent)
     box.setTextFormat(Qt.TextFormat.PlainText)
     go_ahead = box.addButton(action, QMessageBox.ButtonRole.AcceptRole)
-    box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
+    box.setDefaultButton(box.addButton("Cancel", QMessageBox.ButtonRole.RejectRole))
     box.exec()
     box.deleteLater()
     return box.clickedButton() is go_ahead
