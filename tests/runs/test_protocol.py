@@ -62,6 +62,7 @@ def test_a_file_from_notepad_extends_a_shipped_protocol(tmp_path):
         ("epochs", "KEY=VALUE"),
         ("epochs=0", "training.epochs = 0"),
         ("learning_rate=0,01", "decimal point"),
+        ("depth_mm=25-80", "a list needs commas, such as 25,80"),
         ("kernel=3", "kernel = 3: it needs two numbers"),
         ("learning_rate=nan", "finite"),
         ("network=han", "does not take bmode"),

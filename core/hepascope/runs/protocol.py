@@ -21,6 +21,7 @@ SHORT_KEYS = {"target": "target.label", "control": "control.kind", "batch": "tra
 _REASONS = {
     "int_parsing": "it should be a whole number in digits alone, and a list needs commas, such as 2,4",
     "float_parsing": "it should be a number with a decimal point and no unit, such as 0.15 or 40e6",
+    "tuple_type": "it should be a list in brackets and without quotes round it, such as [2, 4]",
     "missing": "it needs two numbers with a comma between them",
 }
 
@@ -188,4 +189,6 @@ def _validated(data: dict[str, Any], subject: str) -> Protocol:
         reason = first["msg"].removeprefix("Value error, ").replace("Input should", "it should")
         value = ",".join(map(str, first["input"])) if isinstance(first["input"], list) else first["input"]
         where = f"cannot have {key} = {value}" if key else "cannot run"
-        raise ProtocolError(f"{subject} {where}: {_REASONS.get(first['type'], reason)}.") from error
+        in_a_list = first["type"] == "float_parsing" and isinstance(first["loc"][-1], int)
+        reason = _REASONS.get(first["type"], reason) + ", and a list needs commas, such as 25,80" * in_a_list
+        raise ProtocolError(f"{subject} {where}: {reason}.") from error
