@@ -19,6 +19,7 @@ def test_a_planted_effect_is_found_only_when_it_is_large_enough(add_patches, bri
     run = start_run(add_patches(effect=0), brief("bmode-quick", "control=planted", "strengths=0.001,1"))
     assert [(point.x, point.signal) for point in run.record.control.points] == [(0.001, False), (1, True)]
     assert "removes 100%" in run.record.control.sentence
+    assert run.model_path is None
 
 
 def test_a_learning_curve_thins_only_the_training_patients(patches, brief):

@@ -1,15 +1,17 @@
 import json
 import os
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from hepascope.cohort.importing import import_folder
+from hepascope.cohort.importing import import_folder, import_labels
 from hepascope.cohort.placement import place_rois
 from hepascope.formats.opening import open_scan
 from hepascope.formats.scan import RfGeometry
+from hepascope.project.project import Project
 from hepascope.roi.extraction import RoiPixels, extract
 from hepascope.roi.placing import place
 from hepascope.runs.exporting import export_onnx
@@ -106,6 +108,37 @@ def test_another_project_is_scored_without_the_patients_that_trained(trained, ad
     assert run.metrics["model"][">=F2"]["auc"].value > 0.85
     with pytest.raises(ModelError, match="same kind"):
         score_model(project, trained.model_path, "age")
+
+
+def test_copies_of_the_training_scans_are_left_out_though_saved_anew(trained, project, new_patches, tmp_path):
+    sheet = shutil.copytree(trained.project.folder.parent / "scans", tmp_path / "copies") / "labels.csv"
+    for path in sheet.parent.glob("*.png"):
+        Image.open(path).convert("RGB").save(path, "JPEG", quality=95)
+    import_folder(project, sheet.parent, sheet)
+    import_folder(project, new_patches, new_patches / "labels.csv")
+    step = score_model(project, trained.model_path).record.flow[-1]
+    assert (step.reason, step.scans_excluded, step.patients_left) == ("The model was trained on this patient", 120, 20)
+
+
+def test_two_classes_are_never_scored_the_wrong_way_round(patches, brief, new_patches, cli, tmp_path):
+    def relabelled(project, name, mild, severe):
+        stages = project.labels.values("stage")
+        files = {scan: source.file for scan, source in project.scans.sources().items()}
+        rows = [f"{files[scan]},{severe if stage >= 2 else mild}" for scan, stage in stages.items()]
+        (sheet := tmp_path / f"{name}.csv").write_text("\n".join([f"file,{name}", *rows]))
+        import_labels(project, sheet)
+
+    relabelled(patches, "disease_group", "control", "fibrosis")
+    model = start_run(patches, brief(), "disease_group").model_path
+    assert "  fibrosis " in cli("predict", model, new_patches / "Doe9x4_0.png").out
+    with Project(tmp_path / "other", create=True) as other:
+        import_folder(other, new_patches, new_patches / "labels.csv")
+        relabelled(other, "plain", "no", "yes")
+        assert score_model(other, model, "plain").metrics["model"]["plain"]["auc"].value > 0.8
+        for name, words in {"extent_group": ("minimal", "advanced"), "surface_group": ("smooth", "nodular")}.items():
+            relabelled(other, name, *words)
+            with pytest.raises(ModelError, match="tells control from fibrosis"):
+                score_model(other, model, name)
 
 
 def test_the_onnx_file_gives_what_predict_gives(trained, new_patches, tmp_path):

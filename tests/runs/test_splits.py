@@ -56,3 +56,11 @@ def test_a_rare_class_gets_fewer_folds_and_a_note(add_patches):
     found = estimate(add_patches(stages=[0, 1, 2, 3] * 5 + [4] * 4), "bmode-quick", "stage")
     assert found.fits == 4
     assert "too small for 5 folds" in found.notes[0]
+
+
+def test_a_depth_range_beyond_the_frames_is_noted_before_training(rf, brief):
+    def notes(depths):
+        return " ".join(estimate(rf, brief("rf-quick", f"depth_mm={depths}"), "stage").notes)
+
+    assert "40 of the 40 frames end above 300 mm" in notes("200,300")
+    assert "end above" not in notes("5,20")

@@ -42,7 +42,9 @@ def predict(
     lines = list(applied.warnings)
     for scan in applied.scans:
         lines.append(f"{scan.file}: {applied.model.target.label.name} {scan.summary}")
-        lines += [f"  {value.task} {value.text}" for value in scan.values if value.threshold]
+        lines += [
+            f"  {applied.model.target.event(value.task)} {value.text}" for value in scan.values if value.threshold
+        ]
         lines += [f"  Warning: {warning}" for warning in scan.warnings]
     for _, reason in applied.skipped:
         print(reason, file=sys.stderr)

@@ -124,6 +124,9 @@ def print_run(result: Run, as_json: bool) -> None:
             ]
             lines.append(f"  {title:{max(map(len, titles.values()))}}  {'   '.join(texts)}")
     lines += ["", *record.notes]
+    if titles and result.status == "stopped":
+        scored, all_of_them = (table["patient"].nunique() for table in (result.predictions, result.scans))
+        lines.append(f"These figures are of {scored:,} of the {all_of_them:,} patients.")
     lines += [f"This is look {record.test_look} at these test patients."] * bool(record.test_look)
     lines += [part.sentence for part in (record.verdict, record.control) if part]
     paths = {"Predictions": result.predictions_path, "Model": result.model_path}

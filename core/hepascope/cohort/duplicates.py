@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -18,6 +19,8 @@ from hepascope.project.scans import NewScan, Source, scan_code
 BLOCK = 1024
 MOST_THREADS = 4
 LEAST_AGREEING = 157  # of a sketch's 256 bits; unrelated ones agree in 128, give or take 8
+SURELY_ALIKE = 208  # copies in JPEG of quality 75 reach this, and the unrelated ones of 632 real scans 205
+FEWEST_SET = 64  # a picture with little tissue sets few bits, and so agrees with every other such
 ENOUGH = 512
 MOST_CANDIDATES = 4  # for one scan within one block; a large set of copies still hangs together through them
 
@@ -90,6 +93,29 @@ def find_copies(
         if len({files[position] for position in positions}) > 1:
             sets[bool(records["side"][positions[0]])].append(positions)
     return sets[True], sets[False]
+
+
+def sketches_of(project: Project) -> dict[int, str]:
+    """By scan id, 256 bits in hexadecimal that tell a picture again and show nothing of it."""
+    stored = project.scans.fingerprints()
+    bits = np.frombuffer(b"".join(stored.values()), FINGERPRINT)["sketch"]
+    telling = np.bitwise_count(bits).sum(1) >= FEWEST_SET
+    return {scan_id: row.tobytes().hex() for scan_id, row, tells in zip(stored, bits, telling, strict=True) if tells}
+
+
+def scans_like(project: Project, others: Sequence[str], progress: Progress) -> set[int]:
+    """The scans that show the same picture as one of these sketches, though anonymised or compressed again."""
+    own = sketches_of(project)
+    ours, theirs = (
+        np.frombuffer(bytes.fromhex("".join(some)), np.uint8).reshape(-1, SKETCH_BITS // 8)
+        for some in (own.values(), others)
+    )
+    ids, found = np.array(list(own)), set[int]()
+    for top, left in product(range(0, len(ours), BLOCK), range(0, len(theirs), BLOCK)):
+        progress.check()
+        rows, _, spare = _alike(ours[top : top + BLOCK], theirs[left : left + BLOCK])
+        found.update(ids[top + rows[spare >= SURELY_ALIKE - LEAST_AGREEING]].tolist())
+    return found
 
 
 def _candidates(

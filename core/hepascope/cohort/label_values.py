@@ -30,6 +30,7 @@ _YES_NO = {
     **dict.fromkeys(("yes", "y", "true", "positive", "pos", "present", "1"), 1),
 }
 _NEGATIVE = ("normal", "healthy", "control", "benign", "no", "negative", "low", "mild", "absent", "early")
+_SURELY_NEGATIVE = re.compile(rf"({'|'.join(_NEGATIVE)}|none?|not)s?\b")
 
 
 def define_label(column: Column, meaning: str, other_texts: Iterable[str] = ()) -> Label:
@@ -67,6 +68,17 @@ def define_label(column: Column, meaning: str, other_texts: Iterable[str] = ()) 
         ordered = sorted(classes, key=lambda text: (not fold(text).startswith(_NEGATIVE), fold(text)))
         return Label(**facts, kind="binary", classes=tuple(ordered))  # type: ignore[arg-type]
     return Label(**facts, kind="category")  # type: ignore[arg-type]
+
+
+def classes_agree(first: Label, second: Label) -> bool:
+    """Whether two labels of two classes have the same words, or else words that say which class is the positive."""
+
+    def speaks(label: Label) -> bool:
+        negative, positive = (_YES_NO.get(text) == 0 or _SURELY_NEGATIVE.match(fold(text)) for text in label.classes)
+        return bool(negative) and not positive
+
+    same_words = list(map(category_key, first.classes)) == list(map(category_key, second.classes))
+    return same_words or (speaks(first) and speaks(second))
 
 
 def category_key(text: str) -> str:

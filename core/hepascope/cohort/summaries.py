@@ -88,7 +88,7 @@ def meaning_of(label: Label) -> str:
     if label.kind == "number":
         what = f"{label.method[:1].upper()}{label.method[1:]}" or "Number"
         return what + f", {label.unit}" * bool(label.unit) + f"; {label.conversion}" * bool(label.conversion)
-    return "Two classes" if label.kind == "binary" else "Category"
+    return f"Two classes; {label.classes[1]} counts as positive" if label.kind == "binary" else "Category"
 
 
 def _spread(cohort: Cohort, label: Label) -> str:

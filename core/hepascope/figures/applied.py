@@ -47,7 +47,7 @@ def votes_figure(scan: ScanPrediction, target: Target) -> Figure:
     if target.is_number:
         y = Axis(f"{target.label.name} {target.label.unit}".strip())
     else:
-        y = Axis("Probability", limits=(-0.03, 1.03))
+        y = Axis("Uncalibrated score", limits=(-0.03, 1.03))
         marks.append(Rule("y", 0.5))
     panel = Panel(marks, Axis("RF line, from the ROI’s left", whole=True), y, shape=0.4)
     return Figure(

@@ -29,5 +29,11 @@ def liver_window(info: ScanInfo, top_mm: float = 25, length_mm: float = 50, line
     return _middle_lines(info, lines, top, max(round(length_mm / sample_mm), 1))
 
 
+def ends_above(info: ScanInfo, depth_mm: float) -> bool:
+    """Whether an RF frame falls short of this depth by more than a millimetre."""
+    rf = info.rf
+    return bool(rf and rf.mm_per_sample and (rf.delay_samples + info.rows) * rf.mm_per_sample < depth_mm - 1)
+
+
 def _middle_lines(info: ScanInfo, lines: int, top: int, samples: int) -> Roi:
     return Roi(x=(info.columns - lines) // 2, y=top, width=lines, height=samples).fitted(info.rows, info.columns)

@@ -18,7 +18,7 @@ from hepascope.runs.record import Run
 def baselines_for(run: Run, progress: Progress) -> list[Baseline]:
     """Where a control has replaced the labels, only the trivial one means anything."""
     found = [trivial_baseline(len(run.scans))]
-    if run.protocol.control.kind in ("shuffled", "planted"):
+    if not run.protocol.control.real_labels:
         return found
     profiles = {record.id: record.profile for record in run.project.scans.all("rf")}
     references = [reference_of(profiles.get(scan_id)) for scan_id in run.scans["id"]]

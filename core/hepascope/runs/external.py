@@ -5,6 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+from hepascope.cohort.duplicates import scans_like
+from hepascope.cohort.label_values import classes_agree
+from hepascope.formats.scan import KIND_NAMES
 from hepascope.jobs.opening import open_executor
 from hepascope.jobs.progress import Progress
 from hepascope.learning.hardware import describe_hardware
@@ -18,7 +21,7 @@ from hepascope.runs.predictions import prediction_rows
 from hepascope.runs.protocol import Protocol
 from hepascope.runs.record import Run, load_run
 from hepascope.runs.running import working_on
-from hepascope.runs.selection import select
+from hepascope.runs.selection import content_key, select
 from hepascope.runs.splits import Fold
 from hepascope.runs.starting import Plan, create_run, place_missing, planned_rois
 
@@ -33,10 +36,9 @@ def score_model(
 ) -> Run:
     """Record a run in which nothing is trained. Patients with a scan that the model was trained on are left out."""
     progress, model = progress or Progress(), load_model(model_path)
-    label, plan = _matching_label(project, model, target), model.card.preparation
+    seen, label, plan = _seen(project, model, progress), _matching_label(project, model, target), model.card.preparation
     changes = {"target.label": label.name, "split.scheme": "test-set"}
     protocol = Protocol(name="saved-model", title=model.title, input=plan.input).changed(changes)
-    seen = set(model.card.training_set.seen)
     selection = select(project, protocol, label, seen)
     if place_missing(project, selection, progress):
         selection = select(project, protocol, label, seen)
@@ -62,6 +64,15 @@ def score_model(
     return load_run(project, run.id)
 
 
+def _seen(project: Project, model: SavedModel, progress: Progress) -> set[int]:
+    kind, trained_on = model.card.preparation.input, model.card.training_set
+    if not (records := project.scans.all(kind)):
+        raise ModelError(f"The model takes {KIND_NAMES[kind]} scans, and this project has none. Choose another model.")
+    files = set(trained_on.seen)
+    same_files = {record.id for record in records if content_key(record) in files}
+    return same_files | scans_like(project, trained_on.sketches, progress)
+
+
 def _matching_label(project: Project, model: SavedModel, name: str | None) -> Label:
     wanted = model.target.label
 
@@ -74,4 +85,10 @@ def _matching_label(project: Project, model: SavedModel, name: str | None) -> La
     if meaning(label) != meaning(wanted) or (wanted.kind == "stage" and label.classes != wanted.classes):
         theirs, ours = (", ".join(x.classes) or f"a number in {x.unit or 'no unit'}" for x in (wanted, label))
         raise ModelError(f"The model predicts {theirs}, but {label.name} is {ours}. Choose a label of the same kind.")
+    if wanted.kind == "binary" and not classes_agree(wanted, label):
+        raise ModelError(
+            f"The model tells {wanted.classes[0]} from {wanted.classes[1]}, but {label.name} is "
+            f"{' or '.join(label.classes)}, which leaves open which is which. "
+            "Import the label again in the model's words."
+        )
     return label

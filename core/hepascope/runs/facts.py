@@ -41,6 +41,10 @@ class Target(Fact):
             return tuple(f">={self.label.classes[threshold]}" for threshold in self.thresholds)
         return (self.label.name,)
 
+    def event(self, task: str) -> str:
+        """What a task's probability is the probability of: a stage or more, or the positive class."""
+        return self.label.classes[1] if self.label.kind == "binary" else task
+
     def decision_threshold(self, votes: bool) -> float | None:
         """One half, never tuned, so that ordered probabilities give ordered decisions. A tied vote is negative."""
         return None if self.is_number else 0.5 + 1e-9 * votes

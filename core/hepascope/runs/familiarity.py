@@ -15,12 +15,16 @@ MOST_LINES = 32
 
 
 class TrainingSet(Fact):
-    """`ranges` holds the least and the most of a few plain measures. `seen` holds the scans' content keys."""
+    """`ranges` holds the least and the most of a few plain measures.
+
+    `seen` holds the content keys of the scans' files, and `sketches` those of their pictures.
+    """
 
     patients: int
     scanners: tuple[str, ...]
     ranges: dict[str, tuple[float, float]]
     seen: tuple[str, ...]
+    sketches: tuple[str, ...] = ()
 
     def warnings(self, info: ScanInfo, roi: RoiPixels, plan: Preparation) -> list[str]:
         found = []

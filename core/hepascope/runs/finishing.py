@@ -3,6 +3,7 @@
 import pandas as pd
 
 import hepascope
+from hepascope.cohort.duplicates import sketches_of
 from hepascope.files import write_whole
 from hepascope.runs.control_results import control_result
 from hepascope.runs.evaluation import Evaluation
@@ -41,13 +42,14 @@ def record_results(run: Run, pipeline: Pipeline) -> None:
         network = next(iter(main.ensembles.values())).networks[0]
         record.layers = tuple(network.architecture.describe())
         record.parameters = network.architecture.parameters(network.objective.outputs)
+    if main.ensembles and run.protocol.control.real_labels:
         save_model(SavedModel(_card(run, main), tuple(main.ensembles.values())), run.folder / MODEL_FILE)
 
 
 def record_scores(run: Run, predictions: pd.DataFrame, *, stopped: bool = False) -> None:
     record, protocol = run.record, run.protocol
     record.times_scored += 1
-    if protocol.split.scheme == "test-set" and protocol.control.kind not in ("shuffled", "planted"):
+    if protocol.split.scheme == "test-set" and protocol.control.real_labels:
         record.test_look = count_look(run)
     run.save()  # the look counts even if what follows fails
     run.save_table("scores", predictions)
@@ -71,11 +73,13 @@ def _card(run: Run, main: Evaluation) -> ModelCard:
         limits = bland_altman(rows["truth"], rows["prediction"], rows["group"])
         if limits.loa_low.value is not None and limits.loa_high.value is not None:
             errors = (limits.loa_low.value, limits.loa_high.value)
+    sketches = sketches_of(run.project)
     training_set = TrainingSet(
         patients=scans["patient"].nunique(),
         scanners=tuple(sorted(set(scans["scanner"]) - {""})),
         ranges=measure_ranges(map(run.pixels, some), run.record.preparation),
         seen=tuple(sorted(set(scans["content"]))),
+        sketches=tuple(sorted({sketches[scan] for scan in scans["id"] if scan in sketches})),
     )
     return ModelCard(
         title=run.title,

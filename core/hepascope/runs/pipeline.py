@@ -65,7 +65,7 @@ class Pipeline:
         run, protocol = self._run, self._run.protocol
         scans = run.scans
         items = self._items()
-        if protocol.control.kind in ("shuffled", "planted"):
+        if not protocol.control.real_labels:
             scans = control_designs.shuffled(scans, protocol.seed)
         if protocol.control.kind == "planted":
             items = self._planted(items, scans, max(protocol.control.strengths))

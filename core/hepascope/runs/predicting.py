@@ -133,7 +133,8 @@ def apply_model(
 def _read(applied: Applied, named: list[Path], profile: ScannerProfile | None, progress: Progress) -> Iterator[Read]:
     paths = [path for each in named for path in (walk(each) if each.exists() else [each])]
     card, asked_for = applied.model.card, set(named)
-    read = partial(_read_or_refuse, card.preparation, card.training_set.model_copy(update={"seen": ()}), profile)
+    light = card.training_set.model_copy(update={"seen": (), "sketches": ()})  # it travels with every batch
+    read = partial(_read_or_refuse, card.preparation, light, profile)
     progress.begin("Scoring scans", len(paths))
     for path, found in zip(paths, map_in_order(read, paths, progress, _crashed), strict=True):
         if isinstance(found, tuple):

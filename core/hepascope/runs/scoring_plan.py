@@ -49,7 +49,7 @@ def count_look(run: Run) -> int:
         other.record.times_scored
         for other in _runs_on(run.project, run.target)
         if other.id != run.id
-        and other.protocol.control.kind not in ("shuffled", "planted")
+        and other.protocol.control.real_labels
         and not tested.isdisjoint(other.scans.loc[other.scans["fold"] != "", "patient"])
     )
 

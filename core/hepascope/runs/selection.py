@@ -55,8 +55,8 @@ def default_target(project: Project, protocol: Protocol) -> Label:
     raise LabelError(f"Choose the label to predict (--target), one of: {', '.join(label.name for label in labels)}.")
 
 
-def select(project: Project, protocol: Protocol, label: Label, seen: Collection[str] = ()) -> Selection:
-    """`seen` holds the `content_key`s that a saved model was trained on. Their patients are left out."""
+def select(project: Project, protocol: Protocol, label: Label, seen: Collection[int] = ()) -> Selection:
+    """`seen` holds the ids of the scans that a saved model was trained on. Their patients are left out."""
     if label.kind == "category":
         raise LabelError(
             f"{label.name} is a list of categories in no order, and cannot be predicted. "
@@ -64,7 +64,7 @@ def select(project: Project, protocol: Protocol, label: Label, seen: Collection[
         )
     records = _of_kind(project, protocol.input)
     values, placements = project.labels.values(label.name), project.rois.placements()
-    trained_on = {record.group for record in records if seen and content_key(record) in seen}
+    trained_on = {record.group for record in records if record.id in seen}
     some_rate = any(record.info.rf and record.info.rf.sampling_hz for record in records) and protocol.input == "rf"
     rules: list[Callable[[ScanRecord], object]] = [
         lambda scan: scan.excluded,

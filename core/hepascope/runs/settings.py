@@ -216,3 +216,7 @@ class ControlSettings(Section):
         (0.25, 0.5, 0.75), "Learning-curve shares", "Shares of the training patients to try, besides all of them.",
         min_length=1, max_length=20,
     )  # fmt: skip
+
+    @property
+    def real_labels(self) -> bool:
+        return self.kind not in ("shuffled", "planted")

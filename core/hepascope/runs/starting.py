@@ -16,7 +16,7 @@ from hepascope.project.project import Project
 from hepascope.project.scans import ScanRecord
 from hepascope.roi.extraction import RoiPixels, described
 from hepascope.roi.placement import Placement
-from hepascope.roi.rf_windows import paper_window
+from hepascope.roi.rf_windows import ends_above, paper_window
 from hepascope.roi.shapes import Roi
 from hepascope.runs.confounders import acquisition_table, check_confounders
 from hepascope.runs.facts import Check, Preparation, Record, Target
@@ -58,10 +58,7 @@ def make_plan(project: Project, protocol: Protocol, target: str | None = None) -
 
 
 def planned_rois(selection: Selection, depth_mm: tuple[float, float] | None) -> list[Roi]:
-    return [
-        roi_for(record.info, selection.placements.get(record.id) or _guess(record), depth_mm)
-        for record in selection.records
-    ]
+    return [roi_for(record.info, _placement(selection, record), depth_mm) for record in selection.records]
 
 
 def place_missing(project: Project, selection: Selection, progress: Progress) -> bool:
@@ -97,7 +94,6 @@ def create_run(project: Project, plan: Plan, progress: Progress, **facts: object
     stamp, labels = fingerprint(project, plan.protocol.input, plan.target.label.name), labels_table(project, records)
     by_id = {record.id: roi for record, roi in zip(records, plan.rois, strict=True)}
     keys = [keep_pixels(project.folder, pixels) for pixels in roi_pixels(project, records, progress, by_id)]
-    real_labels = plan.protocol.control.kind not in ("shuffled", "planted")
     record = Record(
         id=_free_id(project),
         status="running",
@@ -109,7 +105,9 @@ def create_run(project: Project, plan: Plan, progress: Progress, **facts: object
         fingerprint=stamp,
         flow=selection.flow,
         labels=tuple(project.labels.all()),
-        checks=(confounder_check(selection, plan.target, plan.protocol.seed),) if real_labels else (),
+        checks=(confounder_check(selection, plan.target, plan.protocol.seed),)
+        if plan.protocol.control.real_labels
+        else (),
         notes=plan.notes,
     )
     run = Run(project, record.model_copy(update=facts))
@@ -152,7 +150,10 @@ def _free_id(project: Project) -> int:
     return number
 
 
-def _guess(record: ScanRecord) -> Placement:
+def _placement(selection: Selection, record: ScanRecord) -> Placement:
+    """The scan's own, or else a guess at the one that it will get."""
+    if found := selection.placements.get(record.id):
+        return found
     info = record.info
     if info.kind == "rf":
         return Placement(roi=paper_window(info), method="window")
@@ -181,6 +182,13 @@ def _notes(protocol: Protocol, target: Target, selection: Selection, folds: np.n
     ):
         notes.append(
             f"Some stages have no patients, so only {', '.join(target.tasks).replace('>=', '≥')} can be tested."
+        )
+    depth_mm = protocol.samples.depth_mm
+    fixed = (record for record in selection.records if _placement(selection, record).method == "window")
+    if depth_mm and (shallow := sum(ends_above(record.info, depth_mm[1]) for record in fixed)):
+        notes.append(
+            f"{shallow} of the {len(selection.records)} frames end above {depth_mm[1]:g} mm, so their windows are "
+            "moved up or shortened to fit. Check samples.depth_mm."
         )
     placements = (selection.placements.get(record.id) for record in selection.records)
     if doubtful := sum(placement.needs_review for placement in placements if placement):

@@ -74,5 +74,5 @@ def _detail(scan: ScanPrediction, target: Target) -> str:
     ranged = scan.values[0].low is not None
     if target.is_number:
         return "For 95% of the scans that the model was tested on, the truth lay within such a range." if ranged else ""
-    chances = ",  ".join(f"{task_title(value.task)} {value.text}" for value in scan.values)
+    chances = ",  ".join(f"{task_title(target.event(value.task))} {value.text}" for value in scan.values)
     return chances + (". The ranges span the model’s networks." if ranged else ".")
