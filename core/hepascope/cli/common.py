@@ -65,14 +65,12 @@ def _bar() -> Iterator[Progress]:
 
 @contextmanager
 def _lines() -> Iterator[Progress]:
-    shown, phase = None, ""
+    shown = None
 
     def show(status: Status) -> None:
-        nonlocal shown, phase
+        nonlocal shown
         tenths = int(10 * status.done / status.total) if status.total else None
-        if not status.done:  # later, the text may change with every item
-            phase = status.text
-        if shown != (shown := (tenths, status.total, phase)):
+        if shown != (shown := (tenths, status.total, status.text)):
             print(status.text if tenths is None else f"{status.text}: {10 * tenths}%", file=sys.stderr)
 
     yield Progress(show)

@@ -26,6 +26,7 @@ from hepascope.jobs.tls import ClusterError, isolate_failures, secured_address, 
 
 CONNECT_SECONDS = 10
 PIECE_BYTES = 64 * 2**20
+PIECE_SECONDS = 30
 
 type Fetched = concurrent.futures.Future[tuple[Any, list[remote.Event]]]
 
@@ -49,6 +50,7 @@ class ClusterExecutor(Executor):
         keys = security(tls_folder) if address.startswith("tls") else Security(require_encryption=False)
         self._shared: dict[str, tuple[Parcel, Arrays]] = {}
         self._sent: list[Parcel] = []
+        self._piece_seconds = PIECE_SECONDS
         try:
             with warnings.catch_warnings(action="ignore"):  # of versions, which are explained below
                 self._client = Client(address, security=keys, timeout=timeout_s, set_as_default=False)
@@ -57,7 +59,7 @@ class ClusterExecutor(Executor):
                 f"Cannot connect to the scheduler at {address}. "
                 "Check that it is running, that the address is right, and that it has the same certificates."
             ) from error
-        self._roster = Roster(self._client)
+        self._roster = Roster(self._client, self._job)
         try:
             with self._connected():
                 self._check_versions()
@@ -69,7 +71,7 @@ class ClusterExecutor(Executor):
     @property
     def slots(self) -> int:
         with self._connected():
-            return max(sum(self._client.nthreads().values()), 1)
+            return max(sum(self._roster.threads().values()), 1)
 
     def share(self, key: str, arrays: Arrays) -> None:
         layout = {name: (array.dtype.str, array.shape) for name, array in arrays.items()}
@@ -134,16 +136,14 @@ class ClusterExecutor(Executor):
                 yield index, result
         finally:
             self._job.wait_for("")
-            for _, fetched in futures.values():
-                fetched.cancel()
             with contextlib.suppress(Exception):  # the scheduler may be what failed
                 if futures:
                     self._client.cancel([future for future, _ in futures.values()])
-                roster.ask(self._client.nthreads(), remote.hang_up, link.run)
+                roster.ask(roster.threads(), remote.hang_up, link.run)
 
     def close(self) -> None:
         with contextlib.suppress(Exception):
-            self._roster.ask(self._client.nthreads(), remote.forget, self._sent)
+            self._roster.ask(self._roster.threads(), remote.forget, self._sent)
         self._client.close()
 
     @contextlib.contextmanager
@@ -173,7 +173,9 @@ class ClusterExecutor(Executor):
                 if progress.stopping or not lacking:
                     return
                 piece = (parcel, name, content[start : start + PIECE_BYTES].tobytes(), start == 0)
-                answers = arrived(self._roster.ask(lacking, remote.receive, *piece, until=lambda: progress.stopping))
+                answers = arrived(self._roster.ask(lacking, remote.receive, *piece, seconds=self._piece_seconds))
+                if len(answers) < len(lacking):  # it hangs, or its network is slow and needs longer the next time
+                    self._piece_seconds *= 2
                 for worker, answer in answers.items():
                     if isinstance(answer, OSError) and answer.errno and not isinstance(answer, ConnectionError):
                         raise ClusterError(
