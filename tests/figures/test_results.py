@@ -9,10 +9,11 @@ from hepascope.figures.data import data_rows
 from hepascope.figures.results.catalogue import figures_of, tables_of
 from hepascope.figures.results.comparison import compare_runs
 from hepascope.figures.results.examples import roi_figure
-from hepascope.figures.results.privacy import OWN_REASON, may_identify, shareable_reason
+from hepascope.figures.results.privacy import may_identify
 from hepascope.figures.results.threshold import Thresholds
 from hepascope.project.cutoffs import CUTOFFS_FILE, CutoffError, Cutoffs, cutoffs_for, set_cutoffs
 from hepascope.project.labels import Label
+from hepascope.project.reasons import OWN_REASON, shareable_reason
 
 
 def built(results, name, catalogue=figures_of):

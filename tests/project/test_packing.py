@@ -20,9 +20,18 @@ def study(tmp_path_factory):
     sheet = hepascope.write_bmode_cohort(folder / "Ward Seven", 24, images=1, settings=SMALL)
     tags = pydicom.dcmread(next(sheet.parent.rglob("*.dcm")))
     day = tags.StudyDate
-    secrets = ["Ward Seven", "SIMB00", "Dr Planted", tags.StudyInstanceUID, day, f"{day[:4]}-{day[4:6]}-{day[6:]}"]
+    secrets = [
+        "Ward Seven",
+        "Zanzibar",
+        "SIMB00",
+        "Dr Planted",
+        tags.StudyInstanceUID,
+        day,
+        f"{day[:4]}-{day[4:6]}-{day[6:]}",
+    ]
     with hepascope.Project(folder / "project", create=True) as project:
         hepascope.import_folder(project, sheet.parent, sheet)
+        project.scans.set_excluded([24], "Mrs Zanzibar withdrew consent")
         hepascope.start_run(project, hepascope.load_protocol("bmode-quick", BRIEF))
         reader_study = hepascope.create_study(project, hepascope.Design(target="swv"), "Dr Planted")
         hepascope.write_packages(reader_study, folder / "packages")
@@ -42,6 +51,7 @@ def test_a_pack_to_share_names_nobody_and_keeps_the_results(study, tmp_path):
         assert theirs.labels.values("swv") == project.labels.values("swv")
         assert theirs.rois.all() == project.rois.all()
         run, original = hepascope.load_run(theirs), hepascope.load_run(project)
+        assert theirs.scans.get(24).excluded == run.record.flow[1].reason == "Excluded by the researcher"
         assert run.predictions.equals(original.predictions)
         assert (run.pixels("S00001").pixels == original.pixels("S00001").pixels).all()
         assert hepascope.load_study(theirs).pictures_path.is_file()

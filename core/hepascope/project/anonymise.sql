@@ -6,6 +6,7 @@ DELETE FROM study_readers WHERE study NOT IN (SELECT study FROM study_packages);
 DELETE FROM studies WHERE id NOT IN (SELECT study FROM study_packages);
 -- A profile may name the file of its reference phantom.
 UPDATE scans SET profile = NULL;
+UPDATE scans SET excluded = shareable_reason(excluded) WHERE excluded <> '';
 -- Readers' names, their comments and the times at which they read.
 DELETE FROM reader_lock;
 UPDATE study_readers SET name = 'Reader ' || number;

@@ -1,5 +1,6 @@
 """A project as one file, to move it to another computer or to share it."""
 
+import json
 import shutil
 import sqlite3
 import tempfile
@@ -13,6 +14,7 @@ from hepascope.jobs.progress import Progress
 from hepascope.project.cutoffs import CUTOFFS_FILE
 from hepascope.project.database import ProjectError
 from hepascope.project.project import DATABASE_NAME, Project
+from hepascope.project.reasons import shareable_reason
 
 MAX_FILES = 2_000_000
 # What goes in beside the database. Listing what may leave, and not what may not, keeps a new kind of file safe.
@@ -36,7 +38,21 @@ def pack_project(project: Project, path: Path, *, private: bool = False, progres
     ):
         pack.writestr(DATABASE_NAME, _database(project, private))
         for file in progress.track(files, "Packing", len(files)):
-            pack.write(file, file.relative_to(project.folder).as_posix())
+            name = file.relative_to(project.folder).as_posix()
+            if file.name == "record.json" and not private:
+                pack.writestr(name, _shareable_record(file))
+            else:
+                pack.write(file, name)
+
+
+def _shareable_record(path: Path) -> str:
+    try:
+        record = json.loads(path.read_bytes())
+        for step in record["flow"]:
+            step["reason"] = step["reason"] and shareable_reason(step["reason"])
+    except (ValueError, LookupError, TypeError) as error:
+        raise ProjectError(f"{path} is damaged. Move its folder out of the project, then pack again.") from error
+    return json.dumps(record, indent=1)
 
 
 def _database(project: Project, private: bool) -> bytes:
@@ -44,6 +60,7 @@ def _database(project: Project, private: bool) -> bytes:
     with closing(sqlite3.connect(":memory:", autocommit=True)) as copy:
         project.db.copy_into(copy)
         if not private:
+            copy.create_function("shareable_reason", 1, shareable_reason)
             copy.executescript(Path(__file__).with_name("anonymise.sql").read_text("utf-8"))
         copy.execute("VACUUM")
         return copy.serialize()

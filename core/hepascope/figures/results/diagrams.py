@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from hepascope.figures import palette
 from hepascope.figures.results.cases import Results
-from hepascope.figures.results.privacy import shareable_reason
 from hepascope.figures.spec import Arrow, Axis, Box, Figure, Mark, Panel
 from hepascope.figures.words import counted
+from hepascope.project.reasons import shareable_reason
 from hepascope.runs.facts import TEST
 from hepascope.runs.record import Run
 
