@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hepascope.cohort.importing import import_folder
+from hepascope.cohort.importing import import_folder, import_labels
 from hepascope.project.project import Project
 from hepascope.runs.evaluation import TrainingError
 from hepascope.runs.protocol import load_protocol
@@ -69,6 +69,17 @@ def test_test_patients_play_no_part_and_each_look_at_them_is_counted(patches, ad
     assert third.scans.loc[first.scans.index, "fold"].equals(first.scans["fold"])
     assert own(third)["patient"].nunique() == 8
     assert [run.record.test_look for run in (first, second, third)] == [1, 2, 3]
+
+
+def test_corrected_patient_ids_do_not_unlock_the_test_set(patches, brief, tmp_path):
+    protocol = brief("bmode-quick", "scheme=test-set", "test_share=0.2")
+    first = start_run(patches, protocol)
+    (sheet := tmp_path / "new.csv").write_text((tmp_path / "scans0/labels.csv").read_text().replace("MRN", "LIV"))
+    import_labels(patches, sheet)
+    second = start_run(patches, protocol.changed(["seed=9"]))
+    assert set(second.scans["patient"]).isdisjoint(first.scans["patient"])
+    assert second.scans["fold"].to_dict() == first.scans["fold"].to_dict()
+    assert second.record.test_look == 2
 
 
 def test_the_bmode_paper_refits_its_winner_for_the_epoch_that_ranked_it(patches):

@@ -15,6 +15,8 @@ from hepascope.runs.splits import SplitError, divide, levels, make_folds, seed_f
 FEWEST_FOLDS = 3
 FEWEST_IN_A_FOLD = 3  # patients; a correlation of fewer says nothing
 FEWEST_TO_TRAIN = 3
+# A corrected id gives a patient a new code, so they are known by their files as well.
+KNOWN_BY = ("patient", "content")
 
 
 def assign_folds(
@@ -24,7 +26,7 @@ def assign_folds(
     locked: dict[str, bool],
     fewest_in_a_fold: int = FEWEST_IN_A_FOLD,
 ) -> np.ndarray:
-    """Each scan's fold name, or "" if it only trains. `locked` says of known patients whether they are for testing."""
+    """Each scan's fold name, or "" if it only trains. `locked` is what `locked_test_set` gives."""
     try:
         return _checked(scans, target, protocol, locked, fewest_in_a_fold)
     except SplitError as error:
@@ -32,25 +34,26 @@ def assign_folds(
 
 
 def locked_test_set(project: Project, protocol: Protocol, target: Target) -> dict[str, bool]:
-    """Whether earlier runs on this label, with this test share, kept each patient for testing."""
+    """Whether earlier runs on this label, with this test share, kept each patient, and each file, for testing."""
     locked: dict[str, bool] = {}
     if protocol.split.scheme == "test-set":
         for run in _runs_on(project, target):
             same = (run.protocol.input, run.protocol.split.test_share) == (protocol.input, protocol.split.test_share)
             if same and run.protocol.split.scheme == "test-set" and not run.record.external:
-                locked |= dict(zip(run.scans["patient"], run.scans["fold"] == TEST, strict=True))
+                for key in KNOWN_BY:
+                    locked |= dict(zip(run.scans[key], run.scans["fold"] == TEST, strict=True))
     return locked
 
 
 def count_look(run: Run) -> int:
     """How many times, this one included, a run has been scored on any of these test patients' true labels."""
-    tested = set(run.scans.loc[run.scans["fold"] == TEST, "patient"])
+    tested = run.scans[run.scans["fold"] == TEST]
     return run.record.times_scored + sum(
         other.record.times_scored
         for other in _runs_on(run.project, run.target)
         if other.id != run.id
         and other.protocol.control.real_labels
-        and not tested.isdisjoint(other.scans.loc[other.scans["fold"] != "", "patient"])
+        and any(tested[key].isin(other.scans.loc[other.scans["fold"] != "", key]).any() for key in KNOWN_BY)
     )
 
 
@@ -73,7 +76,8 @@ def _checked(
     if split.scheme == "sites":
         scored_in = _by_site(scans)
     elif split.scheme == "test-set":
-        known = scans["patient"].map(locked).astype(float).groupby(groups).transform("min").to_numpy()
+        by_scan = pd.DataFrame({key: scans[key].map(locked).astype(float) for key in KNOWN_BY}).min(axis=1)
+        known = by_scan.groupby(groups).transform("min").to_numpy()
         test, new = known == 1, np.isnan(known)
         if new.any():
             test[new] = divide(groups[new], strata[new], split.test_share, seed) == 1
