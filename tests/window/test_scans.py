@@ -139,6 +139,17 @@ def test_browsing_by_keyboard_and_search(app, show, qtbot, tmp_path):
     assert browser.search.text() == "" and "no longer where it was" in page.view.message
 
 
+def test_pictures_keep_their_height_where_a_heading_stood_before(app, show, qtbot):
+    names = ["A/1.png", "A/2.png", *(f"Bee/{number}.png" for number in range(9))]
+    page = show({name: make.picture(make.speckle(60, 60, seed=seed), "PNG") for seed, name in enumerate(names)})
+    browser = page.browser
+    qtbot.keyClicks(browser.search, "bee")
+    app.settle()
+    tiles = browser.tiles
+    heights = [tiles.rowHeight(row) for row, (_, _, is_heading) in enumerate(tiles.grid.rows) if not is_heading]
+    assert len(heights) > 2 and set(heights) == {tiles.verticalHeader().defaultSectionSize()}
+
+
 def test_one_drag_calibrates_the_scans_with_that_depth_scale(app, show, qtbot):
     depths = {"A/1.jpg": 50, "A/2.jpg": 40, "B/1.jpg": 50, "B/2.jpg": 25}
     page = show({name: screen(px_per_cm, seed) for seed, (name, px_per_cm) in enumerate(depths.items())})

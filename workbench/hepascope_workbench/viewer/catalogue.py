@@ -71,6 +71,10 @@ class Grid:
             first += count
         return grid
 
+    @property
+    def headings(self) -> set[int]:
+        return {number for number, (_, _, is_heading) in enumerate(self.rows) if is_heading}
+
     def position_at(self, index: Index) -> int | None:
         if not index.isValid():
             return None

@@ -48,13 +48,14 @@ class Tiles(QTableView):
         return self.cells.grid
 
     def set_grid(self, grid: Grid) -> None:
+        before = self.grid.headings
         self.cells.set_grid(grid)
         # Or each new height works out every row's place. Qt turns the header's updates on again by itself.
         self.verticalHeader().setUpdatesEnabled(False)
         resize, height = self.verticalHeader().resizeSection, self.fontMetrics().height() + 2 * INSET_PX
-        for number, (_, _, is_heading) in enumerate(grid.rows):
-            if is_heading:
-                resize(number, height)
+        headings, usual = grid.headings, self.verticalHeader().defaultSectionSize()
+        for number in headings | before:  # a row keeps its height through a reset
+            resize(number, height if number in headings else usual)
         self.updateGeometries()
 
     def moveCursor(self, action: QTableView.CursorAction, modifiers: Qt.KeyboardModifier) -> QModelIndex:
