@@ -1,5 +1,6 @@
 import random
 import time
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from hepascope.project.project import Project
 from hepascope.project.scans import scan_code
 from hepascope.readers.analysis import analyse
 from hepascope.readers.answers import write_answers
+from hepascope.readers.describing import result_text
 from hepascope.readers.design import StudyError
 from hepascope.readers.exporting import export_study
 from hepascope.readers.issuing import assign, write_packages
@@ -102,6 +104,15 @@ def test_the_model_is_compared_on_the_cases_that_it_scored(run, make):
     assert [call is not None for call in model.calls] == scored.tolist()
     assert model.auc.value == roc_auc_score(study.definition.truth[scored], np.array(model.ranks)[scored]) > 0.95
     assert model.readers_less_model.accuracy.value == pytest.approx(2 / 3 - model.at_threshold.accuracy.value, abs=0.02)
+
+
+def test_the_headline_says_when_readers_and_model_are_compared_on_fewer_cases(run, make):
+    study = simulate_readers(make(), [0.9, 0.7, 0.6])
+    analysis = analyse(study)
+    assert "Readers minus model: " in result_text(study, analysis)
+    [first] = analysis.rounds
+    gaps = replace(first, readers=[replace(reader, not_assessed=1) for reader in first.readers])
+    assert "on the cases that each reader assessed: " in result_text(study, replace(analysis, rounds=[gaps]))
 
 
 def test_a_model_that_scored_two_of_the_cases_is_not_set_beside_the_readers(run, make, cohort):

@@ -1,5 +1,6 @@
 import pytest
 
+from hepascope.figures.results.controls import findings_of
 from hepascope.runs.controls import run_control
 from hepascope.runs.record import load_run
 from hepascope.runs.running import start_run
@@ -37,3 +38,11 @@ def test_the_leakage_audit_shows_a_signal_that_is_not_there(add_patches, brief):
     assert run.verdict.kind == "none"
     assert sound.estimate.value == pytest.approx(run.metrics["model"][">=F1"]["auc"].value)
     assert len(run.predictions_path.read_text().splitlines()) == 61
+
+
+def test_a_control_on_a_changed_cohort_says_so(patches, brief):
+    run = start_run(patches, brief())
+    patches.scans.set_excluded([scan.id for scan in patches.scans.all()[:4]], "Motion blur")
+    control = run_control(patches, run, "shuffled")
+    for text in (load_run(patches, control.id).record.notes[-1], findings_of(run)["shuffled"].figure.caption):
+        assert "another cohort (28 patients; the run had 30)" in text

@@ -105,6 +105,7 @@ def test_another_project_is_scored_without_the_patients_that_trained(trained, ad
         "The model was trained on this patient",
         20,
     )
+    assert "5 of the 25 patients are left out" in run.record.notes[0]
     assert run.metrics["model"][">=F2"]["auc"].value > 0.85
     with pytest.raises(ModelError, match="same kind"):
         score_model(project, trained.model_path, "age")

@@ -237,7 +237,12 @@ def test_controls_are_one_click_away(app, page, tmp_path, monkeypatch):
 
 def test_a_control_runs_where_training_does(app, page, monkeypatch):
     asked = []
-    monkeypatch.setattr("hepascope.runs.running.start_run", lambda *given, **named: asked.append((given[3], named)))
+
+    def start_run(project, protocol, target, scheduler, progress, **named):
+        asked.append((scheduler, named))
+        return page.loaded.run
+
+    monkeypatch.setattr("hepascope.runs.running.start_run", start_run)
     app.session.cluster = "head-node:8786", Path("keys")
     press(app, turn_to(app, page, page.controls).run_buttons["shuffled"])
     assert asked == [("head-node:8786", {"tls_folder": Path("keys"), "control_of": VELOCITY})]

@@ -103,10 +103,13 @@ def result_text(study: Study, analysis: Analysis) -> str:
     ]
     if model := analysis.compared:
         cases = len(study.definition.units)
-        where = "the same cases" if model.cases == cases else f"the {model.cases} of the {cases} cases that it scored"
+        gaps = any(one.answered - one.not_assessed < cases for one in first.readers)
+        where = f"all {cases} cases" if gaps else "the same cases"
+        where = where if model.cases == cases else f"the {model.cases} of the {cases} cases that it scored"
+        paired = ", on the cases that each reader assessed" * gaps
         sentences.append(
             f"On {where}, the model of run {model.run} reached {model.at_threshold.accuracy.text(1, percent=True)}. "
-            f"Readers minus model: {_difference(model.readers_less_model)}."
+            f"Readers minus model{paired}: {_difference(model.readers_less_model)}."
         )
     elif model := analysis.model:
         scored = f"only {model.cases}" if model.cases else "none"

@@ -40,4 +40,19 @@ def run_control(
         raise RunError("That run only scored a saved model. Choose a run that trained one.")
     protocol = control_protocol(run.protocol, kind)
     checked = run.record.control_of or run.id
-    return start_run(project, protocol, None, scheduler, progress, tls_folder=tls_folder, control_of=checked)
+    control = start_run(project, protocol, None, scheduler, progress, tls_folder=tls_folder, control_of=checked)
+    if note := other_cohort(run, control):
+        control.record.notes += (note,)
+        control.save()
+    return control
+
+
+def other_cohort(run: Run, control: Run) -> str:
+    """A sentence, if the control did not have the cohort of the run that it checks."""
+    if control.record.fingerprint == run.record.fingerprint:
+        return ""
+    now, then = (each.record.flow[-1].patients_left for each in (control, run))
+    return (
+        f"Scans, ROIs or labels changed after run {run.id}, so this control's figures are of another cohort "
+        f"({now:,} patients; the run had {then:,})."
+    )

@@ -1,6 +1,6 @@
 """Scoring a saved model on another project's cohort."""
 
-from itertools import batched
+from itertools import batched, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +21,7 @@ from hepascope.runs.predictions import prediction_rows
 from hepascope.runs.protocol import Protocol
 from hepascope.runs.record import Run, load_run
 from hepascope.runs.running import working_on
-from hepascope.runs.selection import content_key, select
+from hepascope.runs.selection import TRAINED_ON, content_key, select
 from hepascope.runs.splits import Fold
 from hepascope.runs.starting import Plan, create_run, place_missing, planned_rois
 
@@ -44,7 +44,14 @@ def score_model(
         selection = select(project, protocol, label, seen)
     scored_as = model.target.model_copy(update={"label": label})
     count = len(selection.records)
-    whole = Plan(protocol, scored_as, selection, planned_rois(selection, plan.depth_mm), np.full(count, TEST), plan)
+    notes = tuple(
+        f"{before.patients_left - step.patients_left:,} of the {before.patients_left:,} patients are left out, "
+        "because the model was trained on them."
+        for before, step in pairwise(selection.flow)
+        if step.reason == TRAINED_ON
+    )
+    places = planned_rois(selection, plan.depth_mm)
+    whole = Plan(protocol, scored_as, selection, places, np.full(count, TEST), plan, notes)
     run = create_run(project, whole, progress, external=True)
     with open_executor() as executor, working_on(run, progress):
         progress.begin("Scoring scans", count)

@@ -3,7 +3,6 @@
 import pandas as pd
 
 import hepascope
-from hepascope.cohort.duplicates import sketches_of
 from hepascope.files import write_whole
 from hepascope.runs.control_results import control_result
 from hepascope.runs.evaluation import Evaluation
@@ -73,13 +72,12 @@ def _card(run: Run, main: Evaluation) -> ModelCard:
         limits = bland_altman(rows["truth"], rows["prediction"], rows["group"])
         if limits.loa_low.value is not None and limits.loa_high.value is not None:
             errors = (limits.loa_low.value, limits.loa_high.value)
-    sketches = sketches_of(run.project)
     training_set = TrainingSet(
         patients=scans["patient"].nunique(),
         scanners=tuple(sorted(set(scans["scanner"]) - {""})),
         ranges=measure_ranges(map(run.pixels, some), run.record.preparation),
         seen=tuple(sorted(set(scans["content"]))),
-        sketches=tuple(sorted({sketches[scan] for scan in scans["id"] if scan in sketches})),
+        sketches=tuple(sorted(set(scans.get("sketch", ())) - {""})),
     )
     return ModelCard(
         title=run.title,

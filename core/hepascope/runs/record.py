@@ -106,7 +106,7 @@ class Run:
 
     @cached_property
     def scans(self) -> pd.DataFrame:
-        """By scan code: id, exam, patient, group, truth, scanner, site, content, fold, roi and pixels.
+        """By scan code: id, exam, patient, group, truth, scanner, site, content, fold, roi, pixels and sketch.
 
         `truth` is a number or a class index. `fold` is where the scan is scored, and empty if it only trains.
         """

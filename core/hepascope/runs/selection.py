@@ -19,6 +19,7 @@ from hepascope.runs.facts import FlowStep, Target
 from hepascope.runs.protocol import Protocol
 from hepascope.runs.record import RunError
 
+TRAINED_ON = "The model was trained on this patient"
 STIFFNESS_UNITS = ("m/s", "kPa")
 SITE_NAMES = ("site", "centre", "center", "hospital", "institution", "clinic")
 
@@ -70,7 +71,7 @@ def select(project: Project, protocol: Protocol, label: Label, seen: Collection[
         lambda scan: scan.excluded,
         lambda scan: scan.id not in values and f"No value of {label.name}",
         lambda scan: some_rate and not (scan.info.rf and scan.info.rf.sampling_hz) and "No sampling rate",
-        lambda scan: scan.group in trained_on and "The model was trained on this patient",
+        lambda scan: scan.group in trained_on and TRAINED_ON,
         lambda scan: (found := placements.get(scan.id)) and not found.roi and f"No ROI: {found.reason}",
     ]
     flow = [_step("", 0, records)]
@@ -82,7 +83,10 @@ def select(project: Project, protocol: Protocol, label: Label, seen: Collection[
             flow.append(_step(str(reason), count, records))
     if not records:
         causes = "; ".join(f"{step.reason.removesuffix('.')} ({step.scans_excluded})" for step in flow[1:])
-        raise RunError(f"No scan is left for {label.name}. {causes}. Give scans a label and an ROI, then try again.")
+        remedy = (
+            "Score other patients" if flow[-1].reason == TRAINED_ON else "Give scans a label and an ROI, then try again"
+        )
+        raise RunError(f"No scan is left for {label.name}. {causes}. {remedy}.")
     table = _table(project, protocol, labelled, values)
     wider = Selection(labelled, placements, table, ()) if len(labelled) > len(records) else None
     return Selection(records, placements, table.loc[[record.code for record in records]], tuple(flow), wider)

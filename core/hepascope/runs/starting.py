@@ -9,6 +9,7 @@ from importlib.metadata import version
 import numpy as np
 
 import hepascope
+from hepascope.cohort.duplicates import sketches_of
 from hepascope.cohort.placement import place_rois
 from hepascope.cohort.roi_pixels import roi_pixels
 from hepascope.jobs.progress import Progress
@@ -112,7 +113,8 @@ def create_run(project: Project, plan: Plan, progress: Progress, **facts: object
     )
     run = Run(project, record.model_copy(update=facts))
     rois = [roi.model_dump(mode="json") for roi in plan.rois]
-    run.save_table("scans", selection.scans.assign(fold=plan.folds, roi=rois, pixels=keys).reset_index())
+    sketch = selection.scans["id"].map(sketches_of(project)).fillna("")
+    run.save_table("scans", selection.scans.assign(fold=plan.folds, roi=rois, pixels=keys, sketch=sketch).reset_index())
     run.save_table("labels", labels)
     return run
 

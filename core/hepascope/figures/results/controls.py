@@ -11,6 +11,7 @@ from hepascope.figures.results.elsewhere import ALL_CONTROLS, ELSEWHERE, point_o
 from hepascope.figures.results.forest import forest_panel, subgroups_of
 from hepascope.figures.spec import DASHES, MARKERS, Axis, Figure, Intervals, Line, Mark, Panel, Points, Rule
 from hepascope.figures.words import task_title
+from hepascope.runs.controls import other_cohort
 from hepascope.runs.facts import MAIN, ControlPoint, ControlResult
 from hepascope.runs.record import Run, list_runs
 from hepascope.runs.verdict import headline
@@ -35,7 +36,8 @@ def findings_of(run: Run) -> dict[str, Finding]:
     for other in list_runs(run.project):
         checks_it = other.status == "finished" and run.id in (other.record.control_of, other.id)
         if checks_it and (result := other.record.control or _by_site(other)) and result.kind not in found:
-            found[result.kind] = _finding(run, result, other.id)
+            sentence = f"{other_cohort(run, other)} {result.sentence}".strip()
+            found[result.kind] = _finding(run, result.model_copy(update={"sentence": sentence}), other.id)
     if result := scored_elsewhere(run):
         found[ELSEWHERE] = _finding(run, result, None)
     return {kind: found[kind] for kind in ALL_CONTROLS if kind in found}
