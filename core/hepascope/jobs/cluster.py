@@ -103,7 +103,7 @@ class ClusterExecutor(Executor):
 
         def tell(events: list[remote.Event]) -> None:
             for event in events:
-                if on_event and event[0] in futures:
+                if on_event:
                     on_event(*event)
 
         if progress.stopping:
@@ -118,21 +118,20 @@ class ClusterExecutor(Executor):
             while futures and not (link.hopeless and finished.empty()):
                 with self._connected():
                     events = link.exchange()
-                tell(events)
+                tell([event for event in events if event[0] in futures])  # a late one may be of a task that has ended
                 try:
                     index = finished.get(timeout=EXCHANGE_SECONDS)
                 except queue.Empty:
                     continue
+                _, fetched = futures.pop(index)
                 with self._connected():
-                    result, events = _outcome(futures[index][1])
+                    result, events = _outcome(fetched)
                     if isinstance(result, Missing):
-                        del futures[index]
                         self._send(tasks[index].data, progress)  # type: ignore[attr-defined]
                         if not progress.stopping:
                             submit(index)
                         continue
                 tell(events)
-                del futures[index]
                 yield index, result
         finally:
             self._job.wait_for("")

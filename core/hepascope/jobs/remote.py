@@ -7,6 +7,7 @@ import threading
 import time
 from collections import deque
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -51,9 +52,11 @@ class Line:
 _lines: dict[str, Line] = {}
 
 
-def _not_an_exchange(record: logging.LogRecord) -> bool:
-    """Dask would log every one of them, several times a second."""
-    return record.args != (exchange.__name__,)
+@cache
+def _prepare_worker() -> None:
+    """Once, on the thread that owns the connections. Dask would log each exchange, several times a second."""
+    isolate_failures()
+    logging.getLogger("distributed.worker").addFilter(lambda record: record.args != (exchange.__name__,))
 
 
 def _folder(worker: Any, parcel: Parcel) -> Path:
@@ -83,8 +86,7 @@ def forget(parcels: list[Parcel], dask_worker: Any) -> None:
 
 def exchange(run: str, paused: bool, stopping: bool) -> list[Event]:
     """Take the client's wishes, and hand over the events since it last asked."""
-    isolate_failures()
-    logging.getLogger("distributed.worker").addFilter(_not_an_exchange)
+    _prepare_worker()
     line = _line(run)
     if stopping:
         line.progress.stop()
