@@ -5,8 +5,9 @@ import re
 from hepascope.roi.placement import Flag
 
 OWN_REASON = "Excluded by the researcher"
+TRAINED_ON = "The model was trained on this patient"
 
-_RUN_REASONS = ("No value of ", "No ROI: ", "No sampling rate", "The model was trained on this patient")
+_RUN_REASONS = ("No value of ", "No ROI: ", "No sampling rate", TRAINED_ON)
 _REASON_WORD = re.compile(
     r"(a|an|the|of|in|on|to|by|for|from|with|without|and|or|no|not|non|is|was|too|very|than|more|less|other|same|only|"
     r"after|before|between|under|over|out|outside|poor|bad|low|high|wrong|missing|absent|unknown|unreliable|invalid|"

@@ -13,6 +13,7 @@ from hepascope.jobs.progress import Progress
 from hepascope.learning.hardware import describe_hardware
 from hepascope.project.labels import Label
 from hepascope.project.project import Project
+from hepascope.project.reasons import TRAINED_ON
 from hepascope.runs.facts import MAIN, TEST, ModelEntry
 from hepascope.runs.finishing import record_scores
 from hepascope.runs.model_file import ModelError, SavedModel, load_model
@@ -21,7 +22,7 @@ from hepascope.runs.predictions import prediction_rows
 from hepascope.runs.protocol import Protocol
 from hepascope.runs.record import Run, load_run
 from hepascope.runs.running import working_on
-from hepascope.runs.selection import TRAINED_ON, content_key, select
+from hepascope.runs.selection import content_key, select
 from hepascope.runs.splits import Fold
 from hepascope.runs.starting import Plan, create_run, place_missing, planned_rois
 

@@ -41,8 +41,8 @@ def record_results(run: Run, pipeline: Pipeline) -> None:
         network = next(iter(main.ensembles.values())).networks[0]
         record.layers = tuple(network.architecture.describe())
         record.parameters = network.architecture.parameters(network.objective.outputs)
-    if main.ensembles and run.protocol.control.real_labels:
-        save_model(SavedModel(_card(run, main), tuple(main.ensembles.values())), run.folder / MODEL_FILE)
+        if run.protocol.control.real_labels:
+            save_model(SavedModel(_card(run, main), tuple(main.ensembles.values())), run.folder / MODEL_FILE)
 
 
 def record_scores(run: Run, predictions: pd.DataFrame, *, stopped: bool = False) -> None:

@@ -13,13 +13,13 @@ from hepascope.formats.scan import KIND_NAMES
 from hepascope.project.cutoffs import cutoffs_for
 from hepascope.project.labels import Label, LabelError, Value
 from hepascope.project.project import Project
+from hepascope.project.reasons import TRAINED_ON
 from hepascope.project.scans import ScanRecord
 from hepascope.roi.placement import Placement
 from hepascope.runs.facts import FlowStep, Target
 from hepascope.runs.protocol import Protocol
 from hepascope.runs.record import RunError
 
-TRAINED_ON = "The model was trained on this patient"
 STIFFNESS_UNITS = ("m/s", "kPa")
 SITE_NAMES = ("site", "centre", "center", "hospital", "institution", "clinic")
 
