@@ -43,13 +43,12 @@ def commands(screens: Path, work: Path, outside_model: Path) -> dict[str, list[o
     }
 
 
-def train_elsewhere(work: Path) -> Path:
+def train_elsewhere(work: Path) -> None:
     """A model of other screens, since `score` leaves out the patients that its model was trained on."""
     write_screens(work / "screens", 200, "grey", seed=1)
     steps = commands(work / "screens", work, work)
     for name in ("import", "run"):
         timed(steps[name])
-    return work / "project" / MODEL
 
 
 def own_bytes(process: psutil.Process) -> int:
@@ -76,21 +75,27 @@ def timed(arguments: list[object]) -> str:
     return f"{time.perf_counter() - started:7.2f} s {most / 2**20:6.0f} MB"
 
 
+def time_commands(count: int, outside_model: Path, options: argparse.Namespace) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        screens = (options.folder or Path(scratch)) / f"grey-{count}"
+        if not (screens / "labels.csv").exists():
+            write_screens(screens, count, "grey")
+        for name, arguments in commands(screens, Path(scratch), outside_model).items():
+            if name not in options.skip:
+                print(f"{count:7,} {name:12}{timed(arguments)}", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scans", type=int, nargs="+", default=[350])
     parser.add_argument("--skip", nargs="*", default=[], metavar="COMMAND")
     parser.add_argument("--folder", type=Path, help="keeps the screens for the next time")
     options = parser.parse_args()
-    for count in options.scans:
-        with tempfile.TemporaryDirectory() as scratch:
-            screens = (options.folder or Path(scratch)) / f"grey-{count}"
-            if not (screens / "labels.csv").exists():
-                write_screens(screens, count, "grey")
-            outside_model = train_elsewhere(Path(scratch, "elsewhere"))
-            for name, arguments in commands(screens, Path(scratch), outside_model).items():
-                if name not in options.skip:
-                    print(f"{count:7,} {name:12}{timed(arguments)}", flush=True)
+    with tempfile.TemporaryDirectory() as elsewhere:
+        if "score" not in options.skip:
+            train_elsewhere(Path(elsewhere))
+        for count in options.scans:
+            time_commands(count, Path(elsewhere, "project", MODEL), options)
 
 
 if __name__ == "__main__":
