@@ -1,16 +1,19 @@
 """What a Dask cluster adds to each task, and how fast data reach it, on loopback with TLS."""
 
 import tempfile
+import threading
 import time
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import psutil
 from distributed import LocalCluster
 
 from hepascope.jobs.cluster import ClusterExecutor
 from hepascope.jobs.executors import Executor
 from hepascope.jobs.local import LocalExecutor
+from hepascope.jobs.tasks import Call
 from hepascope.jobs.tls import make_certificates, security
 from hepascope.learning.datasets import pack
 from hepascope.learning.presets import small_cnn
@@ -19,6 +22,8 @@ from hepascope.learning.tasks import FitResult, FitTask
 
 TASKS = 100
 PICTURES = 1000
+CROWD = 8
+IDLE = Call("operator:is_")
 
 
 def timed(executor: Executor, name: str) -> None:
@@ -31,16 +36,31 @@ def timed(executor: Executor, name: str) -> None:
         results: list[FitResult] = executor.map([task] * TASKS)
         overhead = time.perf_counter() - started - sum(result.seconds for result in results)
         own = time.process_time() - own_started
-        arrays = pack(np.random.default_rng(0).random((PICTURES, 156, 343), np.float32), (16, 16))
+        print(f"{name}: {1e3 * overhead / TASKS:.1f} ms a task, {1e3 * own / TASKS:.1f} ms CPU")
+
+
+def transfer(executor: Executor, name: str) -> None:
+    arrays = pack(np.random.default_rng(0).random((PICTURES, 156, 343), np.float32), (16, 16))
+    sizes, done = [psutil.Process().memory_info().rss], threading.Event()
+
+    def watch() -> None:
+        while not done.wait(0.02):
+            sizes.append(psutil.Process().memory_info().rss)
+
+    with executor:
+        executor.call(IDLE)
+        threading.Thread(target=watch).start()
         started = time.perf_counter()
         executor.share("large", arrays)
-        executor.call(replace(task, data="large"))
+        executor.call(replace(IDLE, data="large"))
         rate = arrays["values"].nbytes / 1e6 / (time.perf_counter() - started)
-    print(f"{name}: {1e3 * overhead / TASKS:.1f} ms a task, {1e3 * own / TASKS:.1f} ms CPU; data {rate:,.0f} MB/s")
+        done.set()
+    print(f"{name}: data {rate:,.0f} MB/s to each worker, with {(max(sizes) - sizes[0]) / 1e6:,.0f} MB more memory")
 
 
 def main() -> None:
     timed(LocalExecutor(1), "Local")
+    transfer(LocalExecutor(1), "Local")
     with tempfile.TemporaryDirectory() as name:
         make_certificates(folder := Path(name))
         loopback = {
@@ -52,6 +72,10 @@ def main() -> None:
             n_workers=1, threads_per_worker=1, protocol="tls", security=security(folder), **loopback
         ) as cluster:
             timed(ClusterExecutor(cluster.scheduler_address, folder), "Dask, with its scheduler in this process")
+            for workers in (1, CROWD):
+                cluster.scale(workers)
+                cluster.wait_for_workers(workers)
+                transfer(ClusterExecutor(cluster.scheduler_address, folder), f"Dask, {workers} at once")
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ from hepascope.jobs.cluster import ClusterExecutor
 from hepascope.jobs.local import LocalExecutor
 from hepascope.jobs.opening import open_executor
 from hepascope.jobs.progress import Progress
+from hepascope.jobs.roster import Roster
 from hepascope.jobs.tasks import STOPPED, Call
 from hepascope.jobs.tls import ClusterError, isolate_failures, make_certificates, secured_address, security
 from learning.cohorts import arrays_of, task_for
@@ -58,14 +59,25 @@ def cluster(tmp_path):
 
         def add_workers(count, *first_on_path):
             known, deadline = set(scheduler.scheduler.workers), time.monotonic() + 120
-            for _ in range(count):
-                stack.enter_context(worker(*first_on_path))
+            processes = [stack.enter_context(worker(*first_on_path)) for _ in range(count)]
             while len(set(scheduler.scheduler.workers) - known) < count:
                 assert time.monotonic() < deadline
                 time.sleep(0.05)
+            return [psutil.Process(process.pid) for process in processes]
+
+        @contextmanager
+        def hung_scheduler():
+            hung, freed = threading.Event(), threading.Event()
+            scheduler.loop.add_callback(lambda: (hung.set(), freed.wait()))
+            hung.wait()
+            try:
+                yield
+            finally:
+                freed.set()
 
         address = scheduler.scheduler_address.removeprefix("tls://")
-        yield SimpleNamespace(address=address, keys=tmp_path / "keys", disk=tmp_path / "disk", add_workers=add_workers)
+        folders = {"keys": tmp_path / "keys", "disk": tmp_path / "disk"}
+        yield SimpleNamespace(address=address, add_workers=add_workers, hung_scheduler=hung_scheduler, **folders)
 
 
 def test_the_result_equals_the_local_one_and_data_travel_once(cluster):
@@ -150,6 +162,42 @@ def test_a_hung_worker_holds_up_neither_the_others_nor_a_stop(cluster, tmp_path)
             job.stop()
     assert results == [10]
     assert texts[0].startswith("No answer from the worker at tls://127.0.0.1")
+
+
+def test_a_worker_that_hangs_while_data_travel_holds_up_no_other_and_catches_up(cluster, monkeypatch):
+    hanging, pieces, broadcast = cluster.add_workers(2)[0], [], Roster.broadcast
+
+    def hang_at_the_second_piece(*arguments):
+        pieces.append(arguments[-1])
+        if len(pieces) == 2:
+            hanging.suspend()
+        return broadcast(*arguments)
+
+    monkeypatch.setattr(Roster, "broadcast", hang_at_the_second_piece)
+    monkeypatch.setattr("hepascope.jobs.cluster.PIECE_BYTES", 16)
+    values, results = np.arange(7.0), []
+    with open_executor(cluster.address, cluster.keys) as executor:
+        executor.share("numbers", {"values": values})
+        for _, result in executor.run([Call("chores:total", 2, "numbers")] * 2):
+            results.append(result)
+            hanging.resume()
+        assert [path.read_bytes() for path in cluster.disk.rglob("values")] == [values.tobytes()] * 2
+    assert results == [42, 42]
+
+
+def test_a_hung_scheduler_is_named_and_waited_for(cluster):
+    cluster.add_workers(1)
+    texts, hang = [], ExitStack()
+
+    def on_status(status):
+        texts.append(status.text)
+        hang.close()
+
+    with open_executor(cluster.address, cluster.keys, Progress(on_status)) as executor, hang:
+        executor.share("numbers", {"values": np.arange(5.0)})
+        hang.enter_context(cluster.hung_scheduler())
+        assert executor.call(Call("chores:total", 2, "numbers")) == 20
+    assert texts[0] == "No answer from the scheduler"
 
 
 def test_another_version_is_explained(cluster, tmp_path):

@@ -25,8 +25,7 @@ from hepascope.jobs.tasks import Arrays, Failure, Task
 from hepascope.jobs.tls import ClusterError, isolate_failures, secured_address, security
 
 CONNECT_SECONDS = 10
-PIECE_BYTES = 64 * 2**20
-PIECE_SECONDS = 30
+PIECE_BYTES = 8 * 2**20
 
 type Fetched = concurrent.futures.Future[tuple[Any, list[remote.Event]]]
 
@@ -50,7 +49,6 @@ class ClusterExecutor(Executor):
         keys = security(tls_folder) if address.startswith("tls") else Security(require_encryption=False)
         self._shared: dict[str, tuple[Parcel, Arrays]] = {}
         self._sent: list[Parcel] = []
-        self._piece_seconds = PIECE_SECONDS
         try:
             with warnings.catch_warnings(action="ignore"):  # of versions, which are explained below
                 self._client = Client(address, security=keys, timeout=timeout_s, set_as_default=False)
@@ -171,10 +169,8 @@ class ClusterExecutor(Executor):
             for start in range(0, len(content), PIECE_BYTES):
                 if progress.stopping or not lacking:
                     return
-                piece = (parcel, name, content[start : start + PIECE_BYTES].tobytes(), start == 0)
-                answers = arrived(self._roster.ask(lacking, remote.receive, *piece, seconds=self._piece_seconds))
-                if len(answers) < len(lacking):  # it hangs, or its network is slow and needs longer the next time
-                    self._piece_seconds *= 2
+                piece = content[start : start + PIECE_BYTES].tobytes()
+                answers = self._roster.broadcast(lacking, remote.receive, parcel, name, start, piece)
                 for worker, answer in answers.items():
                     if isinstance(answer, OSError) and answer.errno and not isinstance(answer, ConnectionError):
                         raise ClusterError(

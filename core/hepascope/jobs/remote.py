@@ -72,11 +72,13 @@ def holds(parcel: Parcel, dask_worker: Any) -> bool:
     )
 
 
-def receive(parcel: Parcel, name: str, content: bytes, first: bool, dask_worker: Any) -> None:
+def receive(parcel: Parcel, name: str, start: int, content: bytes, dask_worker: Any) -> None:
+    """A piece that comes twice, or late, changes nothing."""
     folder = _folder(dask_worker, parcel)
     folder.mkdir(0o700, parents=True, exist_ok=True)
-    with (folder / name).open("wb" if first else "ab") as file:
-        file.write(content)
+    with (folder / name).open("ab") as file:
+        if file.tell() >= start:
+            file.write(content[file.tell() - start :])
 
 
 def forget(parcels: list[Parcel], dask_worker: Any) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import os
 import time
 from collections.abc import Callable, Collection, Coroutine
 from concurrent.futures import Future, wait
@@ -41,27 +42,37 @@ class Roster:
     def start(self, work: Coroutine[Any, Any, Any]) -> Future[Any]:
         return asyncio.run_coroutine_threadsafe(work, self._client.loop.asyncio_loop)  # type: ignore[union-attr]
 
-    def ask(
-        self,
-        workers: Collection[str],
-        function: Callable[..., Any],
-        *arguments: Any,
-        seconds: float = PATIENCE_SECONDS,
-    ) -> dict[str, Future[Any]]:
-        """Call a function on each worker, and wait this long for the answers.
+    def ask(self, workers: Collection[str], function: Callable[..., Any], *arguments: Any) -> dict[str, Future[Any]]:
+        """Call a function on each worker, and wait a while for the answers.
 
         An answer is the function's result, or the exception that it or the worker's connection raised.
         """
 
         async def one(worker: str) -> Any:
-            options = {"workers": [worker], "on_error": "return", "asynchronous": True}
-            return (await self._client.run(function, *arguments, **options))[worker]  # type: ignore[arg-type]
+            return (await self._call([worker], function, *arguments))[worker]
 
         answers, silent = {worker: self.start(one(worker)) for worker in workers}, self.silent
-        self._wait([answer for worker, answer in answers.items() if worker not in silent], seconds)
+        self._wait([answer for worker, answer in answers.items() if worker not in silent], PATIENCE_SECONDS)
         self._late = {worker: self._late[worker] for worker in silent}
         self._late |= {worker: answer for worker, answer in answers.items() if not answer.done()}
         return answers
+
+    def broadcast(self, workers: list[str], function: Callable[..., Any], *arguments: Any) -> dict[str, Any]:
+        """Send large arguments once, for the scheduler to pass on. Gives the answers of the workers that do not hang.
+
+        A slow network is waited for. If a worker hangs the others are called again, so the function must bear that.
+        """
+        while workers and not self._job.stopping:
+            answers, called = self.start(self._call(workers, function, *arguments)), workers
+            while workers == called and not self._job.stopping:
+                if self._wait([answers], PATIENCE_SECONDS):
+                    return answers.result()
+                workers = list(arrived(self.ask(workers, os.getpid)))
+        return {}
+
+    async def _call(self, workers: list[str], function: Callable[..., Any], *arguments: Any) -> dict[str, Any]:
+        options = {"workers": workers, "on_error": "return", "asynchronous": True}
+        return dict(await self._client.run(function, *arguments, **options))  # type: ignore[arg-type]
 
     def _wait(self, answers: list[Future[Any]], seconds: float) -> bool:
         """Whether all came in time. Once the job is stopped, no wait lasts longer than the usual."""
