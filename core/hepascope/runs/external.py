@@ -14,6 +14,7 @@ from hepascope.learning.hardware import describe_hardware
 from hepascope.project.labels import Label
 from hepascope.project.project import Project
 from hepascope.project.reasons import TRAINED_ON
+from hepascope.project.scans import ScanRecord
 from hepascope.runs.facts import MAIN, TEST, ModelEntry
 from hepascope.runs.finishing import record_scores
 from hepascope.runs.model_file import ModelError, SavedModel, load_model
@@ -37,7 +38,13 @@ def score_model(
 ) -> Run:
     """Record a run in which nothing is trained. Patients with a scan that the model was trained on are left out."""
     progress, model = progress or Progress(), load_model(model_path)
-    seen, label, plan = _seen(project, model, progress), _matching_label(project, model, target), model.card.preparation
+    plan = model.card.preparation
+    if not (records := project.scans.all(plan.input)):
+        raise ModelError(
+            f"The model takes {KIND_NAMES[plan.input]} scans, and this project has none. Choose another model."
+        )
+    label = _matching_label(project, model, target)
+    seen = _seen(project, records, model, progress)
     changes = {"target.label": label.name, "split.scheme": "test-set"}
     protocol = Protocol(name="saved-model", title=model.title, input=plan.input).changed(changes)
     selection = select(project, protocol, label, seen)
@@ -72,10 +79,8 @@ def score_model(
     return load_run(project, run.id)
 
 
-def _seen(project: Project, model: SavedModel, progress: Progress) -> set[int]:
-    kind, trained_on = model.card.preparation.input, model.card.training_set
-    if not (records := project.scans.all(kind)):
-        raise ModelError(f"The model takes {KIND_NAMES[kind]} scans, and this project has none. Choose another model.")
+def _seen(project: Project, records: list[ScanRecord], model: SavedModel, progress: Progress) -> set[int]:
+    trained_on = model.card.training_set
     files = set(trained_on.seen)
     same_files = {record.id for record in records if content_key(record) in files}
     return same_files | scans_like(project, trained_on.sketches, progress)
