@@ -16,6 +16,7 @@ from hepascope.errors import Stopped
 from hepascope.jobs.progress import Progress
 from hepascope.project import scans
 from hepascope.project.database import ProjectError
+from hepascope.roi.shapes import Roi
 from studies import Study
 
 SHEET = "file,patient,stage | p1/a.png,001,F1 | p1/b.png,001,F1 | p2/c.png,=2,F2-3"
@@ -120,6 +121,22 @@ def test_a_replaced_file_is_never_shown_as_the_old_scan(filled):
     assert filled.load(SHEET).imported == 1
     assert "replaced" in filled.project.scans.get(record.id).excluded
     assert filled.load(SHEET).imported == 0
+
+
+def test_a_picture_that_is_exported_again_keeps_its_exclusion_and_its_roi(study):
+    project, roi = study.project, Roi(x=2, y=3, width=20, height=20)
+    for name in "abc":
+        study.dicom(name, name)
+    study.load()
+    project.scans.set_excluded([study.id_of("a")], "No consent.")
+    project.rois.draw({study.id_of("b"): roi})
+    for name in "ab":
+        study.dicom(name, name, StudyDescription="Exported again")
+    result = study.load()
+    newest = {source.file: project.scans.get(scan_id) for scan_id, source in sorted(project.scans.sources().items())}
+    assert result.imported == 2 and "Excluded 1 new scan, whose picture you had excluded before." in result.notes
+    assert [newest[name].excluded for name in "abc"] == ["No consent.", None, None]
+    assert project.rois.get(newest["b"].id) == roi
 
 
 def test_a_renamed_folder_is_found_by_itself_and_a_distant_one_when_shown(filled):

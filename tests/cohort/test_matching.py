@@ -200,6 +200,39 @@ def test_an_undated_visit_without_its_own_row_takes_no_other(study, files, visit
     assert study.column("stage") == dict(zip(files, ("F1", None), strict=True))
 
 
+@pytest.mark.parametrize(
+    ("first", "second", "stage"),
+    [
+        ("patient,date,stage | P1,2024-01-10,F1", None, None),
+        ("patient,date,stage | P1,2024-01-12,F1", None, None),
+        ("patient,visit,stage | P1,1,F1", None, None),
+        ("patient,date,stage | P1,2024-01-10,F1", "patient,date,stage | P1,2024-06-21,F3", "F3"),
+        ("patient,visit,stage | P1,1,F1", "patient,visit,stage | P1,2,F3", "F3"),
+    ],
+)
+def test_a_visit_that_is_imported_later_takes_only_its_own_row(study, first, second, stage):
+    study.dicom("a", "P1", "20240110")
+    study.load(first)
+    study.folder = study.root / "june"
+    study.dicom("b", "P1", "20240620")
+    study.load(second or first)
+    assert study.column("stage") == {"a": "F1", "b": stage}
+
+
+@pytest.mark.parametrize("inner", ["", "liver/"])
+def test_undated_pictures_join_an_earlier_exam_only_from_its_own_folder(study, inner):
+    a, b, c, d = (f"{batch}/P1/{inner}{name}.png" for batch, name in ("xa", "xb", "yc", "yd"))
+    study.pictures(a)
+    study.load("patient,stage | P1,F1")
+    study.pictures(b, c)
+    assert "gives its labels to 1 new file" in study.load(patients_from="*/{patient}/" + inner + "*").notes[0]
+    assert study.column("stage") == {a: "F1", b: "F1", c: None}
+    study.pictures(d)
+    study.load(f"file,patient,stage | {c},P1,F4 | {d},P1,F4")
+    exams = study.column("exam_code")
+    assert exams[a] == exams[b] != exams[c] == exams[d]
+
+
 def test_a_ditto_mark_is_no_patient(study):
     study.pictures("a.png", "b.png")
     assert study.load("file,patient | a,P1 | b,”").without_patient == ["b.png"]

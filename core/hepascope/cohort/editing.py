@@ -13,9 +13,9 @@ from hepascope.cohort.sources import open_source
 from hepascope.formats.sheets_values import Ambiguous, tidy
 from hepascope.project.labels import LabelError, Value
 from hepascope.project.project import Project
+from hepascope.project.reasons import EXTRA_COPY
 from hepascope.project.scans import NewScan
 
-EXTRA_COPY = "A copy of another scan."
 USUAL_REASONS = (
     "Poor image quality.",
     "Not the liver.",
@@ -123,8 +123,11 @@ def set_frame(project: Project, scan_id: int, frame: int) -> None:
     search_project(project, [], changed=[scan_id]).save(project, [])
 
 
-def add_frames(project: Project, scan_id: int, frames: Iterable[int]) -> list[int]:
-    """Add frames of a scan's loop as scans of the same exam, with the same labels. Returns the new scans' ids."""
+def add_frames(project: Project, scan_id: int, frames: Iterable[int], ids: Sequence[int] = ()) -> list[int]:
+    """Add frames of a scan's loop as scans of the same exam, with the same labels. Returns the new scans' ids.
+
+    `ids` are those that the same frames had before they were taken back.
+    """
     record = project.scans.get(scan_id)
     scan, sources = open_source(project, record), project.scans.sources()
     source, info = sources[scan_id], record.info.model_dump_json()
@@ -134,7 +137,7 @@ def add_frames(project: Project, scan_id: int, frames: Iterable[int]) -> list[in
         for frame in sorted(set(frames) - present)
     ]
     with project.db.transaction("scans", "labels"):
-        added = project.scans.add_many(new)
+        added = project.scans.add_many(new, ids)
         project.scans.set_excluded(added, record.excluded)
         for label in project.labels.all():
             value = project.labels.values(label.name, [scan_id]).get(scan_id)

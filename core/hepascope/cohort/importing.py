@@ -16,15 +16,15 @@ from hepascope.cohort.placement import keep_look_ahead
 from hepascope.cohort.planning import ImportPlan, Remark, plan_import
 from hepascope.cohort.questions import Answers, Question
 from hepascope.cohort.reading import check_folder, forget_readings, read_folder
+from hepascope.cohort.succession import take_over
 from hepascope.formats.profiles import ScannerProfile
 from hepascope.formats.scan import ScanInfo
 from hepascope.formats.sheets import Sheet
 from hepascope.jobs.progress import Progress
 from hepascope.project.backups import back_up
 from hepascope.project.project import Project
+from hepascope.project.reasons import FILE_CHANGED
 from hepascope.project.scans import NewScan
-
-FILE_CHANGED = "Its file was replaced by another of the same name."
 
 
 @dataclass(frozen=True)
@@ -133,6 +133,7 @@ def carry_out(
     new = [(position, scan) for position, item in enumerate(plan.items) for scan in _new_scans(item, profile)]
     search = search_project(project, [scan for _, scan in new], progress) if new else None
     progress.check()
+    notes = list(plan.notes)
     if not dry_run:
         progress.begin("Saving")
         if any(change.old for change in plan.changes):
@@ -146,6 +147,7 @@ def carry_out(
             apply_labels(project.labels, plan.updates, scan_ids)
             if search:
                 search.save(project, added)
+                notes += take_over(project, added, plan.superseded)
             reads = (item.reading for item in plan.items if item.reading and new_frames(item))
             ahead = {(read.content_hash, f.index): f.look_ahead for read in reads for f in read.frames if f.look_ahead}
             keep_look_ahead(project, ahead)
@@ -172,7 +174,7 @@ def carry_out(
         unmatched_files=plan.unmatched_files,
         changes=plan.changes,
         flagged=[] if dry_run or not plan.sheet else _flagged(project),
-        notes=plan.notes + ([] if dry_run else _joined_note(project)),
+        notes=notes + ([] if dry_run else _joined_note(project)),
     )
 
 
@@ -191,7 +193,8 @@ def _update_known(project: Project, plan: ImportPlan, profile: str | None) -> No
     before = project.scans.sources(record.id for item in plan.items for record in item.records)
     pairs = [(item, record) for item in plan.items for record in item.records]
     project.scans.set_sources({record.id: item.source for item, record in pairs if before[record.id] != item.source})
-    project.scans.set_excluded(plan.superseded, FILE_CHANGED)
+    in_use = [scan_id for scan_id, reason in project.scans.exclusions(plan.superseded).items() if not reason]
+    project.scans.set_excluded(in_use, FILE_CHANGED)
     for item, record in pairs:
         if record.excluded == FILE_CHANGED:
             project.scans.set_excluded([record.id], None)

@@ -8,6 +8,7 @@ from hepascope.cohort.file_reading import FileReading
 from hepascope.cohort.patients import Entry
 from hepascope.cohort.reading import FolderReading
 from hepascope.formats import sources as files
+from hepascope.project.reasons import FILE_CHANGED
 from hepascope.project.scans import UNKNOWN_PATIENT, ScanRecord, Source
 
 
@@ -57,7 +58,9 @@ def read_items(
         here = [records[scan_id] for scan_id in ids if scan_id in records]
         digest = reading.read[file].content_hash if file in reading.read else here[-1].content_hash if here else ""
         present[file] = [record for record in here if record.content_hash == digest]
-        superseded += [record.id for record in here if record.content_hash != digest and not record.excluded]
+        superseded += [
+            record.id for record in here if record.content_hash != digest and record.excluded != FILE_CHANGED
+        ]
     in_place = {record.id for here in present.values() for record in here}
     away = defaultdict(list)
     for same_file in _by_file([record for record in records.values() if record.id not in in_place], sources):

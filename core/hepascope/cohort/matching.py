@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from functools import lru_cache
@@ -10,10 +10,12 @@ from functools import lru_cache
 from hepascope.cohort.label_sheet import Row
 from hepascope.cohort.patients import Entry, id_key, stem
 from hepascope.formats.sheets_values import fold, parse_date, tidy
+from hepascope.project.scans import Source
 
 type Parts = tuple[str, ...]
 
 PARENTS_COMPARED = 3
+SEVERAL_FOLDERS = "Several folders have a file of that name. Give its folder too."
 _VISIT_IN_PATH = re.compile(r"(?<![^\W_])((visit|session|time.?point|v)[ _-]?\d+|baseline|follow.?up)(?![^\W_])")
 
 
@@ -38,7 +40,7 @@ def match_by_file(rows: Sequence[Row], entries: Sequence[Entry]) -> Matches:
         if len(found) > 1 and index.places(found, parts, is_folder) > 1:
             found = index.narrow(found, parts, id_key(row.patient), id_key(row.exam))
             if not found or index.places(found, parts, is_folder) > 1:
-                matches.row_reasons[position] = "Several folders have a file of that name. Give its folder too."
+                matches.row_reasons[position] = SEVERAL_FOLDERS
                 continue
         if not found:
             matches.row_reasons[position] = "No scan has that name." if parts else "It names no file."
@@ -125,12 +127,18 @@ class _FileIndex:
         return [position for position in patients if visit in self._paths[position][-2:-1]] or patients
 
 
-def match_by_patient(rows: Sequence[Row], entries: Sequence[Entry], owners: Sequence[tuple[str, str]]) -> Matches:
-    """`owners` has each entry's patient, and its visit if a pattern gave one."""
+def match_by_patient(
+    rows: Sequence[Row], entries: Sequence[Entry], owners: Sequence[tuple[str, str]], others: Iterable[Source]
+) -> Matches:
+    """`owners` has each entry's patient, and its visit if a pattern gave one. `others` were imported before."""
     rows_by_patient, spellings, days = defaultdict(list), defaultdict(set), defaultdict(set)
     for position, row in enumerate(rows):
         rows_by_patient[id_key(row.patient)].append(position)
         spellings[id_key(row.patient)].add(fold(row.patient))
+    earlier: dict[str, dict[date, str]] = defaultdict(dict)
+    for other in others:
+        if other.exam_date:
+            earlier[id_key(other.patient)][other.exam_date] = other.exam_key
     file_spellings = defaultdict(set)
     for entry, (patient, _) in zip(entries, owners, strict=True):
         file_spellings[id_key(patient)].add(fold(patient))
@@ -140,7 +148,8 @@ def match_by_patient(rows: Sequence[Row], entries: Sequence[Entry], owners: Sequ
         own = rows_by_patient.get(key := id_key(patient), []) if patient else []
         if len(file_spellings[key]) > 1 and len(spellings[key]) > 1:  # 01 and 001 may be two people after all
             own = [row for row in own if fold(rows[row].patient) == fold(patient)]
-        if chosen := _rows_of_visit({row: rows[row] for row in own}, entry, visit, len(days[key] - {None})):
+        chosen = _rows_of_visit({row: rows[row] for row in own}, entry, visit, len(days[key] - {None}))
+        if chosen := [row for row in chosen if not _is_of_another(rows[row], day_of(entry), earlier[key])]:
             matches.rows_of[position] = chosen
         elif own:
             matches.file_reasons[position] = "Its patient has rows, but none is clearly for this visit."
@@ -163,6 +172,17 @@ def day_of(entry: Entry) -> date | None:
         return entry.stated.exam_date
     written = re.search(r"(?<!\d)(?:199\d|20[0-4]\d)([-.]?)[01]\d\1[0-3]\d(?!\d)", entry.file)
     return parse_date(written[0]) if written else None
+
+
+def _is_of_another(row: Row, day: date | None, exams: Mapping[date, str]) -> bool:
+    """Whether the row is for another day's exam. `exams` has the keys of the patient's earlier exams, by day."""
+    if day is None or not exams:
+        return False
+    if row.scan_date:
+        return any(abs(other - row.scan_date) < abs(day - row.scan_date) for other in exams)
+    if row.exam:
+        return day not in exams and any(key.startswith(f"{id_key(row.exam)} ") for key in exams.values())
+    return bool(row.scan_day) and day not in exams
 
 
 def _visit_key(text: str) -> str:

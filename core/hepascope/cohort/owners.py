@@ -10,9 +10,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from hepascope.cohort.label_sheet import LabelSheet
-from hepascope.cohort.matching import Matches, match_by_file, match_by_patient
+from hepascope.cohort.matching import SEVERAL_FOLDERS, Matches, match_by_file, match_by_patient
 from hepascope.cohort.patients import HOW_TO_SAY, SOURCES, Entry, bare_name, folder_at, id_key, patient_reader
 from hepascope.cohort.questions import ImportRefused
+from hepascope.project.scans import Source
 
 type Owner = tuple[str, str]  # patient and visit
 
@@ -35,18 +36,22 @@ class Owners:
 
 
 def find_owners(
-    entries: Sequence[Entry], sheet: LabelSheet | None, source: str | None, taken: Collection[str]
+    entries: Sequence[Entry], sheet: LabelSheet | None, source: str | None, others: Sequence[Source]
 ) -> Owners:
+    """`others` are the project's scans that are not among the entries."""
+    taken = {id_key(other.patient) for other in others}
     if source == "sheet" and not (sheet and "patient" in sheet.keys):
         cause = f"{sheet.name} has no column of patient ids" if sheet else "No label sheet was given"
         raise PatientsUnclear(f"{cause}, so patients cannot come from it", "Give a sheet that has them")
     named = None if source == "sheet" else source
     if sheet and "file" not in sheet.keys:
         owners, how = _borne_out(entries, sheet, named, taken)
-        return Owners(owners, match_by_patient(sheet.rows, entries, owners), how)
+        return Owners(owners, match_by_patient(sheet.rows, entries, owners, others), how)
 
     matches = match_by_file(sheet.rows, entries) if sheet else Matches()
     if sheet and not matches.rows_of:
+        if SEVERAL_FOLDERS in matches.row_reasons.values():
+            raise ImportRefused(f"No row of {sheet.name} names just one scan. {SEVERAL_FOLDERS}")
         example = next((row.file for row in sheet.rows if row.file), "")
         raise ImportRefused(
             f"No row of {sheet.name} names one of these scans: under “{sheet.keys['file']}” it has “{example}”, and "

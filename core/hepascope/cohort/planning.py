@@ -1,23 +1,22 @@
 """The quick half of an import: working out all that it would do, without doing it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+from hepascope.cohort.exams import is_dated_otherwise, keep_imports_apart, keep_stages_apart, with_exam
 from hepascope.cohort.file_reading import Skipped
 from hepascope.cohort.items import Item, known_items, new_frames, read_items
-from hepascope.cohort.label_changes import Change, LabelUpdate, Target, plan_labels, row_values
+from hepascope.cohort.label_changes import Change, LabelUpdate, Target, plan_labels
 from hepascope.cohort.label_sheet import LabelSheet, Row, understand
-from hepascope.cohort.matching import day_of
 from hepascope.cohort.owners import Owners, find_owners
-from hepascope.cohort.patients import Entry, folder_at, id_key
+from hepascope.cohort.patients import id_key
 from hepascope.cohort.questions import Answers, ImportRefused
 from hepascope.cohort.reading import FolderReading
+from hepascope.cohort.summaries import counted
 from hepascope.formats.sheets import Sheet
 from hepascope.project.project import Project
 from hepascope.project.scans import UNKNOWN_PATIENT, Source
-
-_STAGE_MARK = " | stage "
 
 
 @dataclass(frozen=True)
@@ -75,6 +74,8 @@ def plan_import(
     plan = ImportPlan([], reading, None, "")
     if reading:
         plan.items, plan.superseded = read_items(reading, records, sources)
+        if in_use := sum(not records[scan_id].excluded for scan_id in plan.superseded):
+            plan.notes.append(f"A replaced file comes in anew, which excludes {counted(in_use, 'earlier scan')}.")
         plan.skipped = [skip for skip in reading.skipped if not (sheet and skip.file.rpartition("/")[2] == sheet.name)]
     else:
         plan.items = known_items(records, sources)
@@ -90,16 +91,17 @@ def plan_import(
         plan.notes += plan.sheet.notes
 
     ours = {record.id for item in plan.items for record in item.records}
-    taken = {id_key(source.patient) for scan_id, source in sources.items() if scan_id not in ours}
-    owners = find_owners([item.entry for item in plan.items], plan.sheet, patients_from, taken)
+    others = [source for scan_id, source in sources.items() if scan_id not in ours]
+    owners = find_owners([item.entry for item in plan.items], plan.sheet, patients_from, others)
     plan.patients_from = owners.source
-    _place_items(plan, owners, {source.patient for source in sources.values()}, insist=patients_from is not None)
+    _place_items(plan, owners, sources, insist=patients_from is not None)
     if plan.sheet:
-        _keep_stages_apart(plan.items, plan.sheet)
+        keep_stages_apart(plan.items, plan.sheet)
         targets = [Target(item.source, item.rows, [record.id for record in item.records]) for item in plan.items]
         plan.updates = plan_labels(project.labels, plan.sheet, targets, answers)
         plan.changes += [change for update in plan.updates for change in update.changes]
-        _list_unmatched(plan, plan.sheet, owners)
+        _list_unmatched(project, plan, plan.sheet, owners)
+    plan.notes += _joining_notes(project, plan, sources)
     return plan
 
 
@@ -121,10 +123,11 @@ def _why_nothing(reading: FolderReading | None) -> str:
     return f"There are no files in {reading.folder}. Choose the folder that holds the scans."
 
 
-def _place_items(plan: ImportPlan, owners: Owners, known_patients: set[str], insist: bool) -> None:
+def _place_items(plan: ImportPlan, owners: Owners, known: Mapping[int, Source], insist: bool) -> None:
     """Give each item its patient, exam and rows. A patient corrected by hand stays unless the user insists."""
     spelling = {id_key(name): name for name in sorted(dict.fromkeys(name for name, _ in owners.owners), key=len)}
-    spelling |= {id_key(name): name for name in known_patients}
+    spelling |= {id_key(source.patient): source.patient for source in known.values()}
+    undated = []
     for position, (item, (name, visit)) in enumerate(zip(plan.items, owners.owners, strict=True)):
         given = patient = spelling[id_key(name)]
         old = item.source
@@ -139,52 +142,37 @@ def _place_items(plan: ImportPlan, owners: Owners, known_patients: set[str], ins
         row = plan.sheet.rows[item.rows[0]] if plan.sheet and item.rows else Row(0)
         source = replace(old, patient=patient, imported_patient=given, biopsy_date=row.biopsy_date or old.biopsy_date)
         if not item.records or patient != old.patient or visit or row.exam or row.scan_day:
-            source = _with_exam(source, item.entry, row, visit)
+            source = with_exam(source, item.entry, row, visit)
         if item.records and patient != old.patient:
             plan.changes.append(Change(old.file, "patient", old.patient, patient, old.patient != old.imported_patient))
         item.source = source
+        states_its_visit = visit or row.exam or row.scan_day or source.exam_date or item.entry.stated.exam_key
+        if patient and not item.records and not states_its_visit:
+            undated.append(item)
+    keep_imports_apart(undated, {**known, **{record.id: item.source for item in plan.items for record in item.records}})
 
 
-def _with_exam(source: Source, entry: Entry, row: Row, visit: str) -> Source:
-    """An exam is a patient's visit, or day, or DICOM study, or a folder within the patient's folder."""
-    if source.patient == UNKNOWN_PATIENT:
-        return replace(source, exam_key=entry.file, exam_date=day_of(entry))
-    day, biopsy = row.scan_date or day_of(entry), source.biopsy_date
-    if not row.file and entry.stated.exam_date and row.scan_date not in (None, entry.stated.exam_date):
-        day, biopsy = entry.stated.exam_date, biopsy or row.scan_date  # the row's date is then that of its label
-    when = day.isoformat() if day and (row.scan_date or not row.scan_day) else row.scan_day
-    key = f"{id_key(row.exam or visit)} {when}".strip() or entry.stated.exam_key
-    if not key:
-        folders = [id_key(folder_at(entry, level)) for level in range(entry.file.count("/"))]
-        if id_key(source.patient) in folders[:-1]:
-            key = folders[folders.index(id_key(source.patient)) + 1]
-    return replace(source, exam_key=key, exam_date=day, biopsy_date=biopsy)
+def _joining_notes(project: Project, plan: ImportPlan, known: Mapping[int, Source]) -> list[str]:
+    exams = {(source.patient, source.exam_key) for source in known.values() if source.patient}
+    new = (item.source for item in plan.items if not item.records and not item.rows)
+    joining = sum((source.patient, source.exam_key) in exams for source in new)
+    if joining and any(label.level == "exam" for label in project.labels.all()):
+        return [f"An exam that the project already has gives its labels to {counted(joining, 'new file')}."]
+    return []
 
 
-def _keep_stages_apart(items: Sequence[Item], sheet: LabelSheet) -> None:
-    """Scans of one patient with different stages cannot be of one visit, whatever else is known of them."""
-    column = next((column for column in sheet.labels if column.label.kind == "stage"), None)
-    if column is None:
-        return
-    exams = defaultdict(list)
-    for item in items:
-        if item.rows:
-            exams[item.source.patient, item.source.exam_key.partition(_STAGE_MARK)[0]].append(item)
-    for (_, key), members in exams.items():
-        stages = [sorted(row_values(column, item.rows)) for item in members]
-        mixed = len({stage[0] for stage in stages if stage}) > 1
-        for item, stage in zip(members, stages, strict=True):
-            wanted = f"{key}{_STAGE_MARK}{stage}" if mixed else key
-            if wanted != item.source.exam_key:
-                item.source = replace(item.source, exam_key=wanted)
-
-
-def _list_unmatched(plan: ImportPlan, sheet: LabelSheet, owners: Owners) -> None:
+def _list_unmatched(project: Project, plan: ImportPlan, sheet: LabelSheet, owners: Owners) -> None:
     matches = owners.matches
     for position, reason in sorted(matches.row_reasons.items()):
         row = sheet.rows[position]
         plan.unmatched_rows.append(Remark(f"Row {row.line}", row.file or row.patient, reason))
-    conflicts = defaultdict(list)
+    if other_day := sum(is_dated_otherwise(sheet.rows[item.rows[0]], item.entry) for item in plan.items if item.rows):
+        plan.notes.append(
+            f"For {counted(other_day, 'file')}, the sheet's date is not the file's own. It is taken as the biopsy's."
+        )
+    undescribed = [record.id for item in plan.items if not item.rows for record in item.records]
+    held = {update.label.name: project.labels.values(update.label.name, undescribed) for update in plan.updates}
+    conflicts, keeping = defaultdict(list), 0
     for update in plan.updates:
         for position in update.conflicts:
             conflicts[position].append(update.label.name)
@@ -198,4 +186,11 @@ def _list_unmatched(plan: ImportPlan, sheet: LabelSheet, owners: Owners) -> None
             reason = matches.file_reasons.get(position, "Its row names no patient, so it takes no labels.")
         else:
             reason = matches.file_reasons.get(position, "No row describes it.")
+        if kept := [name for name, values in held.items() if any(record.id in values for record in item.records)]:
+            reason, keeping = f"{reason} It keeps its earlier {', '.join(kept)}.", keeping + 1
         plan.unmatched_files.append(Remark(item.entry.file, item.source.patient, reason))
+    if keeping:
+        plan.notes.append(
+            f"Earlier labels stay on {counted(keeping, 'file')} that this sheet does not describe. "
+            "If they came from a mistaken row, empty them on the Cohort page."
+        )

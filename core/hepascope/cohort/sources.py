@@ -15,6 +15,7 @@ from hepascope.formats.profiles import ScannerProfile
 from hepascope.formats.scan import Scan, ScanError, ScanInfo
 from hepascope.jobs.progress import Progress
 from hepascope.project.project import Project
+from hepascope.project.reasons import FILE_CHANGED
 from hepascope.project.scans import ScanRecord, Source
 
 NEIGHBOURS_TRIED = 500
@@ -41,7 +42,7 @@ class Locator:
         if now is None:
             raise SourceMissing(
                 f"The file of scan {self.code} is no longer where it was. Connect its drive, or show Hepascope the "
-                "folder's new place (Find moved folder on the Cohort page, or `hepascope relocate`)."
+                "folder's new place (Find moved folder on the Cohort page, or the command hepascope relocate)."
             )
         data = files.read_bytes(self.path)
         scan = open_scan(self.path, _profile(self.profile), data=data)
@@ -112,7 +113,7 @@ def missing_sources(project: Project, progress: Progress | None = None) -> dict[
     """The scans whose files cannot be found, by id."""
     records = project.scans.all()
     known = project.scans.sources()
-    records = [record for record in records if record.id in known]
+    records = [record for record in records if record.id in known and record.excluded != FILE_CHANGED]
     pairs = zip(records, locate(project, records), strict=True)
     checked = (progress or Progress()).track(pairs, "Looking for the files", len(records))
     return {record.id: known[record.id] for record, locator in checked if not files.exists(locator.path)}

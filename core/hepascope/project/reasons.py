@@ -5,9 +5,11 @@ import re
 from hepascope.roi.placement import Flag
 
 OWN_REASON = "Excluded by the researcher"
+EXTRA_COPY = "A copy of another scan."
+FILE_CHANGED = "Its file was replaced by another of the same name."
 TRAINED_ON = "The model was trained on this patient"
 
-_RUN_REASONS = ("No value of ", "No ROI: ", "No sampling rate", TRAINED_ON)
+_RUN_REASONS = ("No value of ", "No ROI: ", "No sampling rate", TRAINED_ON, EXTRA_COPY, FILE_CHANGED)
 _REASON_WORD = re.compile(
     r"(a|an|the|of|in|on|to|by|for|from|with|without|and|or|no|not|non|is|was|too|very|than|more|less|other|same|only|"
     r"after|before|between|under|over|out|outside|poor|bad|low|high|wrong|missing|absent|unknown|unreliable|invalid|"

@@ -134,8 +134,9 @@ class ScanStore:
         """Add a scan, and its patient and exam if they are new. Returns the scan's id."""
         return self.add_many([NewScan(source, content_hash, info.model_dump_json(), frame, profile)])[0]
 
-    def add_many(self, scans: Sequence[NewScan]) -> list[int]:
-        ids = []
+    def add_many(self, scans: Sequence[NewScan], former_ids: Iterable[int] = ()) -> list[int]:
+        """No id is ever given twice, so scans that were removed can come back under their `former_ids`."""
+        ids, former = [], iter(former_ids)
         exams: dict[tuple[str, str], int] = {}
         with self._db.transaction("scans") as connection:
             check_scan_count(self.count() + len(scans))
@@ -143,8 +144,8 @@ class ScanStore:
                 if (exam := (scan.source.patient, scan.source.exam_key)) not in exams:
                     exams[exam] = _exam_for(connection, scan.source)
                 scan_id = connection.execute(
-                    "INSERT INTO scans (exam_id, content_hash, frame, info, profile) VALUES (?, ?, ?, ?, ?)",
-                    [exams[exam], scan.content_hash, scan.frame, scan.info_json, scan.profile],
+                    "INSERT INTO scans (id, exam_id, content_hash, frame, info, profile) VALUES (?, ?, ?, ?, ?, ?)",
+                    [next(former, None), exams[exam], scan.content_hash, scan.frame, scan.info_json, scan.profile],
                 ).lastrowid
                 assert scan_id
                 connection.execute(_SAVE_SOURCE, _source_row(scan_id, scan.source))

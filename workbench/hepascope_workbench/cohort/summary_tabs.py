@@ -4,9 +4,10 @@ from PySide6.QtCore import QModelIndex, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from hepascope.cohort.editing import EXTRA_COPY, extra_copies
+from hepascope.cohort.editing import extra_copies
 from hepascope.cohort.flags import Cohort
 from hepascope.cohort.summaries import Summary
+from hepascope.project.reasons import EXTRA_COPY
 from hepascope_workbench.cohort.edits import Edits
 from hepascope_workbench.cohort.pictures import Glimpse
 from hepascope_workbench.shell.session import Session
