@@ -4,8 +4,11 @@ import pytest
 
 from hepascope.cohort import editing
 from hepascope.cohort.flags import Cohort
+from hepascope.cohort.velocities_review import reviewed
 from hepascope.project.backups import list_backups
 from hepascope.project.labels import LabelError
+from hepascope.runs.protocol import load_protocol
+from hepascope.runs.selection import default_target
 
 FILES = ("a.png", "b.png", "c.png")
 
@@ -175,6 +178,71 @@ def test_impossible_and_ambiguous_numbers_stay_empty(three):
     assert (values(three, "swv"), values(three, "platelets")) == ([None, 2, None], [None, 250, 90])
     three.load(sheet("platelets", "1,234", "250", "90"), decimal="point")
     assert values(three, "platelets") == [1234, 250, 90]
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [("FibroScan kPa", ("999", "7", "21")), ("BMI", ("0", "24", "31")), ("platelets", ("-99", "150", "90"))],
+)
+def test_a_code_for_no_value_is_asked_about(three, name, cells):
+    [question] = three.load(sheet(name, *cells)).questions
+    label = three.project.labels.get(name).name
+    assert (question.cell, values(three, label)) == (cells[0], [None, *map(float, cells[1:])])
+    if name == "platelets":
+        assert three.load(sheet(name, *cells), values={"-99": "-99"}).questions == []
+        assert values(three, label)[0] == -99
+
+
+@pytest.mark.parametrize(("name", "cells"), [("age", (99, 61, 70)), ("change", (-1, -3, 2)), ("drinks", (0, 9, 20))])
+def test_a_value_among_its_like_is_no_code(three, name, cells):
+    assert three.load(sheet(name, *cells)).questions == []
+    assert values(three, name) == list(cells)
+
+
+@pytest.mark.parametrize(
+    "classes",
+    [
+        ("lean", "fatty"),
+        ("unremarkable", "abnormal"),
+        ("fibrosis", "cirrhosis"),
+        ("smooth", "nodular"),
+        ("non-HCC", "HCC"),
+    ],
+)
+def test_the_graver_of_two_classes_is_the_positive(three, classes):
+    three.load(sheet("class", *classes[::-1]))
+    assert three.project.labels.get("class").classes == classes
+
+
+def test_numbers_and_names_that_may_identify_people_stay_out(three):
+    header = "Hospital #;Chart;UR number;Biopsy no;Episode;Referring physician;Site no;Frame number;Viral load (IU/mL)"
+    rows = [f"77123{n};48392{n};90{n};2300{n};5512{n};Jane Doe;101;{n};12000{n}" for n in range(3)]
+    result = three.load(sheet(header, *rows))
+    assert [label.name for label in three.project.labels.all()] == ["site_no", "frame_number", "viral_load_iu_ml"]
+    assert [question.column for question in result.questions] == header.split(";")[:5]
+
+
+def test_scans_that_a_new_version_no_longer_describes_are_said_to_keep_their_labels(three):
+    three.load("file;patient;stage | a.png;Pa;F1 | b.png;Pb;F2")
+    result = three.relabel("file;patient;stage | a.png;Pa;F1 | c.png;Pc;F2")
+    assert [(file.what, file.reason) for file in result.unmatched_files] == [
+        ("b.png", "No row describes it. It keeps its earlier stage.")
+    ]
+    assert "Earlier labels stay on 1 file" in result.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "target", "readings"),
+    [
+        ("Spleen SWV (m/s);Liver SWV (m/s)", "3.1;1.4", "liver_swv", "liver_swv"),
+        ("Portal vein velocity (m/s);FibroScan stage;METAVIR", "0.2;F1;F2", "metavir", "swv"),
+        ("SD (m/s);SWV max (m/s);stage", "0.1;1.9;F2", "swv_max", "swv"),
+    ],
+)
+def test_only_the_livers_velocity_is_the_default_target_and_takes_readings(three, header, cells, target, readings):
+    three.load(sheet(header, cells))
+    assert default_target(three.project, load_protocol("bmode-quick")).name == target
+    assert reviewed(three.project, []).label == readings
 
 
 def test_two_scales_never_share_a_label(three):

@@ -9,7 +9,14 @@ from itertools import chain, count
 from pathlib import Path
 
 from hepascope.cohort import meanings
-from hepascope.cohort.label_values import category_key, define_label, parse_value, spellings, sure_without_unit
+from hepascope.cohort.label_values import (
+    category_key,
+    define_label,
+    missing_codes,
+    parse_value,
+    spellings,
+    sure_without_unit,
+)
 from hepascope.cohort.meanings import MEANINGS, Column, Reading
 from hepascope.cohort.patients import storable_id
 from hepascope.cohort.questions import KEYS, Answers, ImportRefused, Question
@@ -231,6 +238,14 @@ def _add_label(
         else:
             for row in rows:
                 values[row] = value
+    codes = missing_codes(column, values) if label.kind == "number" else set()
+    for cell, rows in rows_of.items():
+        if values[rows[0]] in codes and (rows := [row for row in rows if typed[row] not in readings]):
+            where = _where([sheet.lines[row] for row in rows])
+            text = f"{where}, {source}: “{cell}” may be a code for no value. What should it be?"
+            result.questions.append(Question("value", text, source, typed[rows[0]], {cell: cell}))
+            for row in rows:
+                values[row] = None
     answered = frozenset(index for index, cell in enumerate(typed) if cell in readings)
     result.labels.append(LabelColumn(label, values, answered, frozenset(undecided)))
     return label

@@ -5,8 +5,16 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from hepascope.cohort.meanings import FASTEST_TYPICAL_M_S, Column, scales_in, split_stage, split_unit
-from hepascope.cohort.velocities import in_m_s
+from hepascope.cohort.meanings import (
+    FASTEST_TYPICAL_M_S,
+    Column,
+    names_no_liver_stiffness,
+    scales_in,
+    split_stage,
+    split_unit,
+    words_of,
+)
+from hepascope.cohort.velocities import IQR_LIMITS, in_m_s
 from hepascope.formats.sheets_values import DecimalMark, column_key, fold, is_missing, parse_quantity
 from hepascope.project.labels import Label, LabelError, Value
 
@@ -29,8 +37,28 @@ _YES_NO = {
     **dict.fromkeys(("no", "n", "false", "negative", "neg", "absent", "0"), 0),
     **dict.fromkeys(("yes", "y", "true", "positive", "pos", "present", "1"), 1),
 }
-_NEGATIVE = ("normal", "healthy", "control", "benign", "no", "negative", "low", "mild", "absent", "early")
+_NEGATIVE = (
+    "normal",
+    "healthy",
+    "control",
+    "benign",
+    "no",
+    "negative",
+    "low",
+    "mild",
+    "absent",
+    "early",
+    "lean",
+    "unremarkable",
+    "smooth",
+    "minimal",
+    "compensated",
+)
 _SURELY_NEGATIVE = re.compile(rf"({'|'.join(_NEGATIVE)}|none?|not)s?\b")
+_POSITIVE = re.compile(r"cirrho|malignant|abnormal|severe|advanced|significant|high|fatty|steato|disease|decompensated")
+# What statistics programs have users type for a value that is missing.
+_MISSING_CODE = re.compile(r"-1|-9+|99+|88[89]+")
+_NEVER_ZERO = re.compile(r"\b(bmi|weight|height|waist|platelets?|plt|albumin|creatinine|inr|alt|ast|cap)\b")
 
 
 def define_label(column: Column, meaning: str, other_texts: Iterable[str] = ()) -> Label:
@@ -65,9 +93,38 @@ def define_label(column: Column, meaning: str, other_texts: Iterable[str] = ()) 
     if all(category_key(text) in _YES_NO for text in classes):
         return Label(**facts, kind="binary", classes=("no", "yes"))  # type: ignore[arg-type]
     if len(classes) == 2:
-        ordered = sorted(classes, key=lambda text: (not fold(text).startswith(_NEGATIVE), fold(text)))
+        ordered = sorted(classes, key=lambda text: _gravity(fold(text)))
         return Label(**facts, kind="binary", classes=tuple(ordered))  # type: ignore[arg-type]
     return Label(**facts, kind="category")  # type: ignore[arg-type]
+
+
+def _gravity(text: str) -> tuple[int, str]:
+    return 0 if _SURELY_NEGATIVE.match(text) or text.startswith("non") else 2 if _POSITIVE.search(text) else 1, text
+
+
+def liver_stiffnesses(labels: Iterable[Label]) -> list[Label]:
+    """The labels that hold the liver's velocity or stiffness: m/s before kPa, and the plain before the particular."""
+    fitting = [
+        label
+        for label in labels
+        if label.kind == "number" and label.unit in IQR_LIMITS and not names_no_liver_stiffness(words_of(label.name))
+    ]
+    return sorted(fitting, key=lambda label: (label.unit != "m/s", is_particular(label)))
+
+
+def is_particular(label: Label) -> bool:
+    """Whether it holds one lobe, an extreme or one of several readings."""
+    return bool(_PARTICULAR.search(label.name))
+
+
+def missing_codes(column: Column, values: Iterable[Value | None]) -> set[float]:
+    """Numbers such as 999 and -1 that lie far from the column's others, and so may stand for none."""
+    numbers = {value for value in values if isinstance(value, float)}
+    codes = {value for value in numbers if _MISSING_CODE.fullmatch(f"{value:g}")}
+    codes |= numbers & {0} if _NEVER_ZERO.search(column.words) else set()
+    if not (rest := numbers - codes):
+        return set()
+    return {code for code in codes if code > 2 * max(rest) > 0 or code <= 0 <= min(rest) or code < 5 * min(rest) < 0}
 
 
 def classes_agree(first: Label, second: Label) -> bool:

@@ -5,9 +5,10 @@ import statistics
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import count
 
 from hepascope.cohort.patients import is_personal_name
-from hepascope.formats.sheets_values import column_key, fold, is_date, known_unit, parse_quantity
+from hepascope.formats.sheets_values import Quantity, column_key, fold, is_date, known_unit, parse_quantity
 
 MEANINGS = {
     "file": "File or folder",
@@ -57,6 +58,8 @@ _PERSONAL = re.compile(
     r"nhs|mrn|accession|passport|insurance|uid|(hospital|national|record|patient|subject)_(id|no|number))(_|$)"
     r"|birth|geburt|naissance|nacimiento|nascita|姓名|出生"
 )
+_STAFF = re.compile(r"(^|_)(physician|doctor|consultant|referrer|referring|gp)(_|$)")
+_NUMBERING = re.compile(r".*_(id|no|nr|num|number|code|ref)|(chart|case|file|episode|encounter|specimen|lab)")
 _HARMLESS_NAME = re.compile(r"(site|scanner|centre|center|hospital|class|label|probe|device|model|group)_name")
 _FREE_TEXT = re.compile(r"(^|_)(notes?|comments?|remarks?|description|report|history|bemerkung(en)?)(_|$)")
 _CATEGORY = re.compile(
@@ -65,8 +68,9 @@ _CATEGORY = re.compile(
 )
 _NO_STIFFNESS = re.compile(
     r"\b(iqr\w*|sd|std|stdev|se|cv|var|range|count|n|depth|dispersion|success|ratio|shear modulus|"
-    r"portal|flow|doppler|vein|venous|artery|arterial|systolic|diastolic|sound)\b"
+    r"portal|psv|edv|flow|doppler|vein|venous|artery|arterial|systolic|diastolic|sound)\b"
 )
+_OTHER_ORGAN = re.compile(r"\b(spleen|splenic|ssm|kidney|renal|pancrea\w*|thyroid|muscle|lesion|tumou?r)\b")
 _METHODS = {
     "fibroscan-kpa": re.compile(r"\b(fibro ?scan|te|vcte|transient|fibrotouch)\b"),
     "mr-kpa": re.compile(r"\b(mre?|mri|magnetic)\b"),
@@ -165,6 +169,11 @@ def names_a_stiffness(words: str) -> bool:
     return any(pattern.search(words) for pattern in (_STIFFNESS, _VELOCITY, _METHODS["shear-wave-kpa"]))
 
 
+def names_no_liver_stiffness(words: str) -> bool:
+    """Whether a value in m/s or kPa is of another organ, of flow, or a spread."""
+    return bool(_NO_STIFFNESS.search(words) or _OTHER_ORGAN.search(words))
+
+
 def names_a_method(text: str, *, scales: bool) -> bool:
     """Whether a text names a way to measure stiffness, or with `scales` a way to stage fibrosis."""
     patterns = (*_SCALES.values(), _OTHER_SCALE) if scales else _METHODS.values()
@@ -204,6 +213,8 @@ def read_meaning(column: Column, context: Context, patients: Sequence[str]) -> R
     key, filled = column_key(column.name), column.filled
     if is_personal_column(column.name):
         return Reading("ignore", "It may identify a patient.")
+    if _STAFF.search(key) and any(map(is_personal_name, filled)):
+        return Reading("ignore", "It names people.")
     if _FREE_TEXT.search(key):
         return Reading("ignore", "Free text may identify a patient.")
     if not filled:
@@ -222,6 +233,10 @@ def read_meaning(column: Column, context: Context, patients: Sequence[str]) -> R
     if 2 * len(quantities) >= len(filled) or (quantities and _VELOCITY.search(column.words)):
         if all(quantity.value >= 1e6 and quantity.value.is_integer() for quantity in quantities):
             return Reading("ignore", "Such long numbers may identify a patient.")
+        if _may_number_people(column, quantities, patients):
+            return Reading(
+                "ignore", "Whole numbers that patients do not share may identify them.", ("number", "ignore")
+            )
         units = {"kPa"} if column.unit == "kPa" else {quantity.unit for quantity in quantities} | {column.unit}
         if _VELOCITY.search(column.words) and "kPa" in units and not all(q.unit or column.unit for q in quantities):
             units.add("m/s")  # a cell in kPa does not speak for the bare numbers in a column of velocities
@@ -234,6 +249,21 @@ def read_meaning(column: Column, context: Context, patients: Sequence[str]) -> R
         if 2 * len(categories) <= len(people) and not any(map(is_personal_name, filled)):
             return Reading("category")
     return Reading("ignore", "Text that few patients share may identify them.")
+
+
+def _may_number_people(column: Column, quantities: Sequence[Quantity], patients: Sequence[str]) -> bool:
+    """As hospital, chart and biopsy numbers do. Frame and site numbers recur among patients."""
+    if (
+        column.unit
+        or "/" in column.name
+        or any(one.unit or one.value < 0 or not one.value.is_integer() for one in quantities)
+    ):
+        return False
+    named = "#" in column.name or _NUMBERING.fullmatch(column_key(column.name))
+    if statistics.median(one.value for one in quantities) < (100 if named else 10_000):
+        return False
+    holders = {(cell, patient) for cell, patient in zip(column.cells, patients or count(), strict=False) if cell}
+    return len(column.filled) >= 0.9 * len(holders)
 
 
 def _may_count_rows(column: Column) -> bool:

@@ -7,7 +7,7 @@ from statistics import median
 
 import numpy as np
 
-from hepascope.cohort.label_values import KPA_TO_VELOCITY, POSSIBLE_M_S
+from hepascope.cohort.label_values import KPA_TO_VELOCITY, POSSIBLE_M_S, is_particular, liver_stiffnesses
 from hepascope.cohort.velocities import MIN_READINGS, ExamQuality, VelocityError, exam_quality, in_m_s
 from hepascope.formats.sheets_values import column_key, parse_quantity, tidy
 from hepascope.project.labels import Label
@@ -155,8 +155,8 @@ def _label(project: Project, name: str) -> Label:
     labels = {column_key(label.name): label for label in project.labels.all()}
     fitting = [label for label in labels.values() if label.unit == "m/s" and label.level == "scan"]
     key = column_key(name)
-    if not key and fitting:
-        return labels["swv"] if labels.get("swv") in fitting else fitting[0]
+    if not key and (livers := [label for label in liver_stiffnesses(fitting) if not is_particular(label)]):
+        return labels["swv"] if labels.get("swv") in livers else livers[0]
     key = key or ("swv_reading" if "swv" in labels else "swv")
     if key not in labels:
         return Label(name=key, kind="number", unit="m/s", method="shear wave", level="scan", meaning="velocity")

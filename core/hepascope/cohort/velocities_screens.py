@@ -30,6 +30,7 @@ _QUANTITY = re.compile(
     re.IGNORECASE,
 )
 _SUMMARY = re.compile(r"med|iqr|std|\bsd\b|min|max", re.IGNORECASE)
+_OTHER_QUANTITY = re.compile(r"spleen|kidney|renal|portal|lesion|\b(psv|edv|ps|ed|tamv|ssm|g)\b", re.IGNORECASE)
 # What stands before a number when its first digit, or its point, was misread.
 _LOST_DIGIT = re.compile(r"(?<![a-zA-Z\d])(\d+[^\w=]|[OoIlSB|][.,]?)$")
 _FAILED = re.compile(r"x[.,]?xx|\*\*|--|\bn/?a\b", re.IGNORECASE)
@@ -128,10 +129,15 @@ def parse_readout(lines: Sequence[Line]) -> Readout:
     if not float(number):  # how several scanners show a failed measurement
         return Readout()
     doubts = ["Several numbers in the marked place"] * (len(found) > 1)
-    if _SUMMARY.search(line.text[: match.start()]):
+    before = line.text[: match.start()]
+    if _SUMMARY.search(before):
         doubts.append("This may be a summary, not this screen's reading")
+    elif _OTHER_QUANTITY.search(before):
+        doubts.append("This may not be the liver's stiffness")
+    if before.rstrip().endswith(tuple("<>≤≥")):
+        doubts.append("This is a limit, not a reading")
     digits = [line.certainties[i] for i in range(*match.span("number")) if line.text[i].isdigit()]
-    if min(digits) < MIN_CERTAINTY or _LOST_DIGIT.search(line.text[: match.start()]):
+    if min(digits) < MIN_CERTAINTY or _LOST_DIGIT.search(before):
         doubts.append("Hard to read")
     unit = "m/s" if match["speed"] else "kPa" if match["stiffness"] else ""
     return Readout(float(number), unit, len(number.partition(".")[2]), tuple(doubts))

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from hepascope.cohort.label_values import liver_stiffnesses
 from hepascope.formats.scan import KIND_NAMES
 from hepascope.project.cutoffs import cutoffs_for
 from hepascope.project.labels import Label, LabelError, Value
@@ -20,7 +21,6 @@ from hepascope.runs.facts import FlowStep, Target
 from hepascope.runs.protocol import Protocol
 from hepascope.runs.record import RunError
 
-STIFFNESS_UNITS = ("m/s", "kPa")
 SITE_NAMES = ("site", "centre", "center", "hospital", "institution", "clinic")
 
 
@@ -43,8 +43,8 @@ def default_target(project: Project, protocol: Protocol) -> Label:
     labels = [
         x for x in project.labels.all() if x.kind != "category" and not ids.isdisjoint(project.labels.values(x.name))
     ]
-    stiffness = [label for unit in STIFFNESS_UNITS for label in labels if label.kind == "number" and label.unit == unit]
-    stages = [label for label in labels if label.kind == "stage"]
+    stiffness = liver_stiffnesses(labels)
+    stages = sorted((label for label in labels if label.kind == "stage"), key=lambda label: label.method != "biopsy")
     named = [label for label in labels if label.name.casefold() in ("label", "target")]
     likely = (stiffness + stages if protocol.input == "bmode" else stages + stiffness) + named
     if likely or len(labels) == 1:

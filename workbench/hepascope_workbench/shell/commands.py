@@ -167,7 +167,7 @@ class Commands(QObject):
         from hepascope_workbench.shell.project_dialogs import ask_keep_private
 
         session = self._window.session
-        if (private := ask_keep_private(self._window)) is None:
+        if (private := ask_keep_private(self._window, [label.name for label in session.project.labels.all()])) is None:
             return
         name = session.project.name + PACK_SUFFIX
         if path := ask.save_as(self._window, "Pack Project", name, f"Packed projects (*{PACK_SUFFIX})"):

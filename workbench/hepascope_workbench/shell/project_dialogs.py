@@ -1,5 +1,6 @@
 """Questions about a project as a whole: where it goes, which backup, and what a packed copy holds."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from PySide6.QtCore import QStandardPaths
@@ -14,6 +15,8 @@ from hepascope_workbench.widgets.basics import button, label, restyle, row
 from hepascope_workbench.widgets.dialogs import Dialog
 
 _NOT_IN_NAMES = '\\/:*?"<>|'
+
+LABELS_NAMED = 60
 
 
 class NewFolderDialog(Dialog):
@@ -77,7 +80,9 @@ def ask_backup(parent: QWidget, folder: Path) -> Backup | None:
     return backups[choices.currentRow()] if dialog.agreed() else None
 
 
-def ask_keep_private(parent: QWidget) -> bool | None:
+def ask_keep_private(parent: QWidget, labels: Sequence[str]) -> bool | None:
+    more = f" and {len(labels) - LABELS_NAMED:,} more" * (len(labels) > LABELS_NAMED)
+    leaving = f" These labels go with it: {', '.join(labels[:LABELS_NAMED])}{more}." * bool(labels)
     without = QRadioButton("To share: study codes only")
     without.setChecked(True)
     with_private = QRadioButton("To move my own work: with patient ids, file names and dates")
@@ -86,7 +91,7 @@ def ask_keep_private(parent: QWidget) -> bool | None:
         "Pack Project",
         label("One file with the labels, ROIs, runs and reader studies. It never holds the scans.", wrap=True),
         without,
-        label("The receiver can explore and export the runs, but cannot open the scans.", "muted", wrap=True),
+        label(f"The receiver can explore and export the runs, but cannot open the scans.{leaving}", "muted", wrap=True),
         with_private,
         label("Copy the scans as well; the Cohort page finds them again in their new place.", "muted", wrap=True),
         action="Pack…",

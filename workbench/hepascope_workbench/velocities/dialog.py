@@ -159,8 +159,9 @@ class VelocitiesDialog(Dialog):
         self.ok.setEnabled(idle and bool(readings.kept if self.confirming else self.marking.marks))
         doubts, unreliable = len(readings.open_doubts), sum(exam.unreliable for exam in readings.exams.values())
         self.summary.say(
-            f"Keeping {len(readings.kept):,} of {len(readings.readings):,} as the label {self._label}. "
-            f"IQR/median is above its limit in {unreliable:,} of {counted(len(readings.exams), 'exam')}.",
+            f"Keeping {len(readings.kept):,} of {len(readings.readings):,} as the label {self._label}."
+            + f" IQR/median is above its limit in {unreliable:,} of {counted(len(readings.exams), 'exam')}."
+            * bool(readings.exams),
             "warning" if doubts else "good",
             f"{counted(doubts, 'reading')} to check, at the top" if doubts else "No reading is in doubt",
         )
