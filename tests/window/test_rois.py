@@ -155,3 +155,20 @@ def test_review_goes_worst_first_and_adapting_places_the_rest(app, tmp_path):
     assert rois.get(last).bounds == pytest.approx(own.bounds, abs=15)
     press(app, Key.Key_A, modifier=Modifier.ShiftModifier)
     assert (sheet.cards, rois.placement(last).accepted) == ([], True)
+
+
+def test_a_stray_drag_beside_the_fan_leaves_the_roi(app, page):
+    placed = saved(page)
+    drag(app, page, (4, 90), (30, 130))
+    assert saved(page) == page.editor.canvas.roi == placed
+    assert "no echoes" in str(app.errors.pop())
+
+
+def test_scans_of_nobody_are_not_one_patient_to_copy_to(app, tmp_path):
+    (tmp_path / "scans").mkdir()
+    for seed in range(2):
+        Image.fromarray(np.random.default_rng(seed).integers(40, 160, (64, 64), np.uint8)).save(
+            tmp_path / f"scans/{seed}.png"
+        )
+    editor = opened(app, tmp_path).editor
+    assert editor.copy_next.isEnabled() and not editor.copy_patient.isEnabled()

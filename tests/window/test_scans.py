@@ -10,6 +10,8 @@ from hepascope.cohort.importing import import_folder
 from hepascope.formats.opening import open_scan
 from hepascope.formats.profiles import load_profile, saved_profiles
 from hepascope.project.project import Project
+from hepascope.roi.placement import Placement
+from hepascope.roi.shapes import Roi
 from hepascope_workbench.viewer.profile_dialog import ProfileDialog
 
 Key, Button = Qt.Key, Qt.MouseButton
@@ -173,7 +175,9 @@ def test_choosing_a_loops_frames(app, show, qtbot):
     frames = make.speckle(6, 64, 64)
     page = show({"A/loop": make.dicom(frames, FrameTime=20)})
     scans = app.session.project.scans
-    first = scans.all()[0].frame
+    first, rois = scans.all()[0].frame, app.session.project.rois
+    accepted = Placement(roi=Roi(x=4, y=4, width=30, height=30), method="liver", accepted=True)
+    rois.save({scans.all()[0].id: accepted})
     for frame, action in ((5, page.loop.use), (1, page.loop.add)):
         page.loop.slider.setValue(frame)
         app.settle()
@@ -181,9 +185,15 @@ def test_choosing_a_loops_frames(app, show, qtbot):
         action.click()
         app.settle()
     assert [record.frame for record in scans.all()] == [5, 1]
+    ids = [record.id for record in scans.all()]
+    for step in (app.session.undo_stack.undo, app.session.undo_stack.redo):
+        step()
+        app.settle()
+    assert [record.id for record in scans.all()] == ids  # later steps name the scan by its id
     app.session.undo_stack.setIndex(0)
     app.settle()
     assert [record.frame for record in scans.all()] == [first]
+    assert rois.placement(ids[0]) == accepted
     page.loop.play.click()
     qtbot.waitUntil(lambda: page.shown.index != first)
 

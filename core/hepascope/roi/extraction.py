@@ -19,6 +19,7 @@ from hepascope.roi.target_box import find_target_box
 MARGIN = 24  # pixels round the ROI, in which to recognise a word that it cuts through
 MOST_HIDDEN, NOTABLY_HIDDEN = 0.5, 0.1  # shares of a patch
 NEARLY_ALL = 0.8  # of an ROI with its margin
+BLANK_SHARE = 0.9
 REVISION = 3  # goes up whenever more is hidden, so that pixels cached before are not used
 
 
@@ -79,6 +80,13 @@ def refuse_colour(screen: Screen, roi: Roi) -> None:
             "The ROI lies on a colour map, which would give the measurement away. "
             "Move it onto grey tissue, or exclude the scan."
         )
+
+
+def is_blank(frame: np.ndarray, roi: Roi) -> bool:
+    """Whether nearly all of the ROI has one value, as beside the scanned field."""
+    pixels = frame[roi.fitted(*frame.shape[:2]).slices]
+    values = abs(pixels) if np.iscomplexobj(pixels) else pixels
+    return bool(np.mean(values == np.median(values, (0, 1))) > BLANK_SHARE)
 
 
 def masked_picture(info: ScanInfo, frame: np.ndarray) -> np.ndarray:

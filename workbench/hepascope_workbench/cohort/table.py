@@ -91,11 +91,20 @@ class ScanTable(TextTable):
         """From the first rows' text, since asking the view to measure them takes several times as long."""
         metrics, header = self.fontMetrics(), self.horizontalHeader()
         rows = range(min(self.scans.rowCount(), 30))
+        wanted = {}
         for column in range(self.scans.columnCount()):
             longest = max((self.scans.index(row, column).data() for row in rows), key=len, default="")
             width = min(metrics.horizontalAdvance(longest) + 24, metrics.averageCharWidth() * WIDEST_CHARACTERS)
             self.setColumnWidth(column, max(width, header.sectionSizeHint(column)))
+            wanted[column] = metrics.horizontalAdvance(longest) + 24
         self.setColumnWidth(FLAGS, metrics.averageCharWidth() * (24 if self.scans.cohort.flags else 12))
+        *inner, last = wanted
+        spare = (
+            self.viewport().width()
+            - sum(map(self.columnWidth, inner))
+            - max(wanted[last], header.sectionSizeHint(last))
+        )
+        self.setColumnWidth(FILE, max(self.columnWidth(FILE), min(wanted[FILE], self.columnWidth(FILE) + spare)))
 
 
 class _Editor(QStyledItemDelegate):

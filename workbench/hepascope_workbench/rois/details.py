@@ -28,8 +28,10 @@ class Details(QWidget):
         preview = column(label("What a model sees", "muted"), self.preview, gap=2)
         self.setLayout(column(preview, row(*fields), column(self.origin, self.checks, gap=2), gap=10))
 
-    def show_placement(self, placement: Placement | None, excluded: str | None) -> None:
-        if placement is None:
+    def show_placement(self, placement: Placement | None, excluded: str | None, *, shown: bool) -> None:
+        if not shown:
+            origin, checks = "", ""
+        elif placement is None:
             origin, checks = "No ROI yet", "Drag on the scan to draw one, or have it placed."
         elif placement.roi is None:
             origin, checks = "No ROI", f"{placement.reason} It stays out of runs unless you draw one."

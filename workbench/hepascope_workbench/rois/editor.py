@@ -144,12 +144,13 @@ class Editor(QWidget):
         placement = self._book.placements.get(record.id) if record else None
         roi, info = placement.roi if placement else None, record.info if record else None
         self.canvas.show_roi(info, roi, placement.box if placement else None)
-        self.details.show_placement(placement, record.excluded if record else None)
+        self.details.show_placement(placement, record.excluded if record else None, shown=record is not None)
         self.details.show_size(info, roi)
         self.accept.setEnabled(placement is not None)
         self.place.setEnabled(record is not None)
-        for control in (self.copy_next, self.copy_patient, self.remove):
+        for control in (self.copy_next, self.remove):
             control.setEnabled(roi is not None)
+        self.copy_patient.setEnabled(bool(roi and record and record.patient_known))
         if self._previewed != (previewed := (id(self.shown), roi)):
             self._previewed, shown = previewed, self.shown
             self._session.load(
@@ -160,13 +161,15 @@ class Editor(QWidget):
             )
 
     def _draw(self, name: str, roi: Roi) -> None:
-        from hepascope.roi.extraction import refuse_colour
+        from hepascope.roi.extraction import is_blank, refuse_colour
 
         if self.shown is None:
             return
         try:
             if self._screen:
                 refuse_colour(self._screen, roi)
+            if is_blank(self.shown.frame, roi):
+                raise RoiError("There are no echoes in that place. Put the ROI on tissue.")
         except RoiError as error:
             self._session.failed.emit(error)
         else:

@@ -7,7 +7,7 @@ from PySide6.QtGui import QColor, QPainter, QPen, QResizeEvent
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from hepascope.project.scans import ScanRecord
-from hepascope.roi.placement import Placement
+from hepascope.roi.placement import Flag, Placement
 from hepascope_workbench.rois.outlines import draw_on_thumbnail
 from hepascope_workbench.shell.session import Session
 from hepascope_workbench.shell.theme import colours, icon
@@ -151,4 +151,4 @@ class _Tile(QStyledItemDelegate):
 
 
 def _verdict(placement: Placement) -> str:
-    return ", ".join(placement.flags).capitalize() or "Passed"
+    return ", ".join(placement.flags).replace(Flag.ELASTOGRAM, "colour map").capitalize() or "Passed"

@@ -8,12 +8,13 @@ from functools import partial
 from PySide6.QtWidgets import QWidget
 
 from hepascope.cohort import scan_settings as settings
-from hepascope.cohort.editing import add_frames
+from hepascope.cohort.editing import add_frames, set_frame
 from hepascope.cohort.placement import place_rois
 from hepascope.cohort.sources import locate
 from hepascope.imaging.calibration import Point, length_in_columns
 from hepascope.jobs.progress import Progress
 from hepascope.project.scans import ScanRecord
+from hepascope.roi.placement import Placement
 from hepascope_workbench.scans.scale_dialog import ScaleDialog
 from hepascope_workbench.shell.session import Session
 from hepascope_workbench.viewer.profile_dialog import ask_profile
@@ -64,15 +65,25 @@ class Editing:
             self._edit("Apply the scanner profile", plan)
 
     def use_frame(self, record: ScanRecord, frame: int) -> None:
-        choose = partial(settings.choose_frame, self._session.project, record.id)
-        self._undoable("Choose a frame", partial(choose, frame), partial(choose, record.frame))
+        project = self._session.project
+        before: dict[int, Placement | None] = {}
+
+        def choose() -> int:
+            before[record.id] = project.rois.placement(record.id)
+            return settings.choose_frame(project, record.id, frame)
+
+        def undo() -> None:
+            set_frame(project, record.id, record.frame)
+            project.rois.save(before)
+
+        self._undoable("Choose a frame", choose, undo)
 
     def add_frame(self, record: ScanRecord, frame: int) -> None:
         project = self._session.project
         added: list[int] = []
 
         def add() -> int:
-            added[:] = add_frames(project, record.id, [frame])
+            added[:] = add_frames(project, record.id, [frame], added)
             return len(added) if project.rois.get(record.id) else 0
 
         self._undoable("Add a frame", add, lambda: project.scans.remove(added))
@@ -82,7 +93,7 @@ class Editing:
             new, old = planned
             apply = partial(settings.apply_settings, self._session.project)
             self._undoable(name, partial(apply, new), partial(apply, old))
-            left = f" Another {candidates - len(new):,} of this size show a different depth scale, or none."
+            left = f" Left {candidates - len(new):,} of this size, with a different depth scale or none."
             self._session.notify(f"Changed {len(new):,} scan{'s' * (len(new) != 1)}.{left * (candidates > len(new))}")
 
         self._session.run_job(name, plan, record, beside=True)
