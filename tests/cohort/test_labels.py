@@ -207,11 +207,27 @@ def test_a_value_among_its_like_is_no_code(three, name, cells):
         ("fibrosis", "cirrhosis"),
         ("smooth", "nodular"),
         ("non-HCC", "HCC"),
+        ("≤5%", ">5%"),
     ],
 )
 def test_the_graver_of_two_classes_is_the_positive(three, classes):
     three.load(sheet("class", *classes[::-1]))
     assert three.project.labels.get("class").classes == classes
+
+
+def test_the_positive_class_is_asked_about_and_the_answer_lasts(three):
+    text = sheet("diagnosis", "NASH", "simple steatosis", "NASH")
+    [question] = three.load(text).questions
+    assert question.option == "--positive diagnosis=NASH|'simple steatosis'"
+    editing.label_edit(three.project, "diagnosis", [three.id_of("c.png")], "simple steatosis").do()
+    for answers in ({"positive": {"Diagnosis": "nash"}}, {}):
+        result = three.relabel(text, **answers)
+        assert (result.questions, result.changes) == ([], [])
+        assert "The positive class is NASH." in result.columns[-1].outcome
+        assert three.project.labels.get("diagnosis").classes == ("simple steatosis", "NASH")
+        assert values(three, "diagnosis") == ["NASH", "simple steatosis", "simple steatosis"]
+    with pytest.raises(LabelError, match="cannot be the positive class"):
+        three.relabel(text, positive={"diagnosis": "cirrhosis"})
 
 
 def test_numbers_and_names_that_may_identify_people_stay_out(three):

@@ -1,7 +1,7 @@
 """`hepascope import`, `labels` and `relocate`."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -39,6 +39,9 @@ ReadAs = Annotated[
     list[str] | None,
     typer.Option(metavar="[COLUMN:]TEXT=VALUE", help="How to read a cell, such as F2-3=F3. No VALUE leaves it empty."),
 ]
+Positive = Annotated[
+    list[str] | None, typer.Option(metavar="COLUMN=CLASS", help="The positive class of a column that has two.")
+]
 DateOrder = Annotated[Dates | None, typer.Option(help="How to read dates such as 01/02/2024.")]
 Decimal = Annotated[Mark | None, typer.Option(help="The decimal mark, for numbers such as 1,234.")]
 Worksheet = Annotated[str | None, typer.Option(metavar="NAME", help="The worksheet, if several hold a table.")]
@@ -58,6 +61,7 @@ def import_scans(
     sampling_hz: Annotated[float | None, typer.Option(help="The sampling rate of RF files that state none.")] = None,
     column: Columns = None,
     read_as: ReadAs = None,
+    positive: Positive = None,
     dates: DateOrder = None,
     decimal: Decimal = None,
     worksheet: Worksheet = None,
@@ -65,7 +69,7 @@ def import_scans(
     as_json: AsJson = False,
 ) -> None:
     """Add a folder of scans and their labels to a project, making it if need be."""
-    answers = _answers(column, read_as, dates, decimal, worksheet)
+    answers = _answers(column, read_as, positive, dates, decimal, worksheet)
     from hepascope.cohort.parallel import expect_files
 
     expect_files(folder)
@@ -90,6 +94,7 @@ def labels(
     patients_from: PatientsFrom = None,
     column: Columns = None,
     read_as: ReadAs = None,
+    positive: Positive = None,
     dates: DateOrder = None,
     decimal: Decimal = None,
     worksheet: Worksheet = None,
@@ -100,7 +105,7 @@ def labels(
     from hepascope.cohort.importing import import_labels
     from hepascope.project.project import Project
 
-    answers = _answers(column, read_as, dates, decimal, worksheet)
+    answers = _answers(column, read_as, positive, dates, decimal, worksheet)
     with Project(project, read_only=dry_run) as opened, progress_bar() as progress:
         result = import_labels(opened, sheet, patients_from, progress, answers=answers, dry_run=dry_run)
     _report(result, f"{'Would change' if dry_run else 'Changed'} {_count(len(result.changes), 'value')}.", as_json)
@@ -121,18 +126,27 @@ def relocate(
 
 
 def _answers(
-    columns: list[str] | None, read_as: list[str] | None, dates: Dates | None, decimal: Mark | None, sheet: str | None
+    columns: list[str] | None,
+    read_as: list[str] | None,
+    positive: list[str] | None,
+    dates: Dates | None,
+    decimal: Mark | None,
+    sheet: str | None,
 ) -> Answers:
     from hepascope.cohort.questions import Answers
 
     meanings = {name: meaning.lower() for name, meaning in _pairs("--column", columns).items()}
-    return Answers(meanings, _pairs("--read-as", read_as), dates, decimal, sheet)
+    return Answers(
+        meanings, _pairs("--read-as", read_as), dates, decimal, sheet, _pairs("--positive", positive, str.partition)
+    )
 
 
-def _pairs(option: str, texts: list[str] | None) -> dict[str, str]:
+def _pairs(
+    option: str, texts: list[str] | None, split: Callable[[str, str], tuple[str, str, str]] = str.rpartition
+) -> dict[str, str]:
     if wrong := [text for text in texts or () if "=" not in text]:
         raise typer.BadParameter(f"“{wrong[0]}” has no = in it.", param_hint=option)
-    return {left.strip(): right.strip() for left, _, right in (text.rpartition("=") for text in texts or ())}
+    return {left.strip(): right.strip() for left, _, right in (split(text, "=") for text in texts or ())}
 
 
 def _count(number: int, noun: str) -> str:

@@ -8,7 +8,7 @@ from hepascope.cohort.label_sheet import LabelColumn, LabelSheet
 from hepascope.cohort.label_values import parse_value
 from hepascope.cohort.questions import Answers
 from hepascope.formats.sheets_values import column_key
-from hepascope.project.labels import Label, LabelStore, Value
+from hepascope.project.labels import Label, LabelError, LabelStore, Value
 from hepascope.project.scans import Source
 
 GENERIC = ("number", "category")
@@ -48,6 +48,7 @@ class LabelUpdate:
     values: dict[int, Value | None] = field(default_factory=dict)
     answered: set[int] = field(default_factory=set)
     recoded: dict[int, Value | None] = field(default_factory=dict)
+    recoded_corrections: dict[int, Value | None] = field(default_factory=dict)
     kept: set[int] = field(default_factory=set)  # scans whose value stays
     changes: list[Change] = field(default_factory=list)
     conflicts: list[int] = field(default_factory=list)  # targets whose rows disagree
@@ -101,7 +102,12 @@ def apply_labels(store: LabelStore, updates: Sequence[LabelUpdate], scan_ids: Se
         label = update.label
         store.define(label)
         if update.recoded:
-            store.assign(label.name, update.recoded, {}, label.level)
+            store.assign(
+                label.name,
+                update.recoded | dict.fromkeys(update.recoded_corrections.keys() - update.recoded),
+                update.recoded_corrections,
+                label.level,
+            )
         values: dict[int, Value | None] = {}
         answered: dict[int, Value | None] = {}
         for position, value in update.values.items():
@@ -144,6 +150,14 @@ def _is_by_exam(update: LabelUpdate, targets: Sequence[Target], by_file: bool) -
     return not by_file or update.label.kind == "stage" or any(len(values) > 1 for values in exams.values())
 
 
+def _recoded(value: Value, old: Label, new: Label) -> Value | None:
+    """None for a class that the new label lacks."""
+    try:
+        return parse_value(new, old.text(value))
+    except LabelError:
+        return None
+
+
 def _compare(update: LabelUpdate, store: LabelStore, old: Label | None, targets: Sequence[Target]) -> None:
     label = update.label
     now: Mapping[int, Value | None] = store.values(old.name) if old else {}
@@ -153,7 +167,9 @@ def _compare(update: LabelUpdate, store: LabelStore, old: Label | None, targets:
         now, corrections = {}, {}
     elif old and (old.kind, old.classes) != (label.kind, label.classes):  # as when a third class joins two
         now = update.recoded = {scan_id: parse_value(label, text) for scan_id, text in texts.items()}
-        corrections = {}
+        corrections = update.recoded_corrections = {
+            scan_id: None if value is None else _recoded(value, old, label) for scan_id, value in corrections.items()
+        }
     for position, value in update.values.items():
         target = targets[position]
         for scan_id in target.scan_ids:

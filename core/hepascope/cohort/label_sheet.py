@@ -12,10 +12,12 @@ from hepascope.cohort import meanings
 from hepascope.cohort.label_values import (
     category_key,
     define_label,
+    leaves_positive_open,
     missing_codes,
     parse_value,
     spellings,
     sure_without_unit,
+    with_positive,
 )
 from hepascope.cohort.meanings import MEANINGS, Column, Reading
 from hepascope.cohort.patients import storable_id
@@ -54,6 +56,8 @@ class ColumnSummary:
         if self.label is None:
             return self.why
         parts = [f"Label “{self.label.name}”" + f", in {self.label.unit}" * bool(self.label.unit) + ".", self.why]
+        if self.label.kind == "binary":
+            parts.append(f"The positive class is {self.label.classes[1]}.")
         return " ".join(filter(None, [*parts, self.label.conversion]))
 
     @property
@@ -93,6 +97,8 @@ def find_keys(sheet: Sheet, answers: Answers) -> dict[str, str]:
         parts = (part.name for whole in columns for part in _qualified(whole, columns))
         if not sheet.find(name) and column_key(name) not in map(column_key, parts):
             sheet.cells(name)
+    for name in answers.positive:
+        sheet.cells(name)  # refuses a column that is not there
     said = {column.name: answer for column in columns if (answer := answers.meaning_of(column.name))}
     keys = {meaning: name for name, meaning in said.items() if meaning in KEYS}
     keys = meanings.find_keys([column for column in columns if column.name not in said], keys)
@@ -136,9 +142,9 @@ def understand(
                 result.questions.append(Question("column", text, column.name, choices=choices))
             label = None
             if reading.meaning != "ignore":
-                texts = texts if old and old.meaning == reading.meaning else ()
+                earlier = (old, texts) if old and old.meaning == reading.meaning else (None, ())
                 instead_of = "" if reading is by_itself else by_itself.meaning
-                label = _add_label(result, sheet, answers, whole.name, column, reading.meaning, instead_of, texts)
+                label = _add_label(result, sheet, answers, whole.name, column, reading.meaning, instead_of, *earlier)
             examples = tuple(dict.fromkeys(filter(None, column.cells)))[:4]
             result.columns.append(ColumnSummary(column.name, reading.meaning, examples, reading.why, label))
     return result
@@ -199,12 +205,13 @@ def _add_label(
     column: Column,
     meaning: str,
     instead_of: str,
+    old: Label | None,
     texts: Sequence[str],
 ) -> Label:
     readings = {cell: text for cell in column.filled if (text := answers.reading_of(source, cell)) is not None}
     typed = column.cells
     column = replace(column, cells=[readings.get(cell, cell) for cell in typed])
-    label = define_label(column, meaning, texts)
+    label = _ordered(define_label(column, meaning, texts), old, answers, result.questions)
     name = _free_name(label, [other.label.name for other in result.labels], set(sheet.columns) - {source})
     label = label.model_copy(update={"name": name, "instead_of": instead_of})
 
@@ -248,6 +255,18 @@ def _add_label(
                 values[row] = None
     answered = frozenset(index for index, cell in enumerate(typed) if cell in readings)
     result.labels.append(LabelColumn(label, values, answered, frozenset(undecided)))
+    return label
+
+
+def _ordered(label: Label, old: Label | None, answers: Answers, questions: list[Question]) -> Label:
+    """Two classes keep the order that the project has, unless the user names the positive one."""
+    if positive := answers.positive_of(label.column):
+        return with_positive(label, positive)
+    if old and label.kind == "binary" and {*map(category_key, old.classes)} == {*map(category_key, label.classes)}:
+        return with_positive(label, old.classes[1])
+    if leaves_positive_open(label):
+        text = f"Which class of “{label.column}” is the positive one? Until you say, it is {label.classes[1]}."
+        questions.append(Question("positive", text, label.column, choices={name: name for name in label.classes}))
     return label
 
 

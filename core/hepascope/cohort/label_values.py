@@ -55,7 +55,10 @@ _NEGATIVE = (
     "compensated",
 )
 _SURELY_NEGATIVE = re.compile(rf"({'|'.join(_NEGATIVE)}|none?|not)s?\b")
-_POSITIVE = re.compile(r"cirrho|malignant|abnormal|severe|advanced|significant|high|fatty|steato|disease|decompensated")
+_POSITIVE = re.compile(r"cirrho|malignant|abnormal|severe|advanced|significant|high|decompensated|^[>≥]")
+_NO_OUTCOME = re.compile(
+    r"(^|_)(sex|gender|site|cent(re|er)|hospital|scanner|vendor|probe|device|origin|split|operator|lobe|side)(_|$)"
+)
 # What statistics programs have users type for a value that is missing.
 _MISSING_CODE = re.compile(r"-1|-9+|99+|88[89]+")
 _NEVER_ZERO = re.compile(r"\b(bmi|weight|height|waist|platelets?|plt|albumin|creatinine|inr|alt|ast|cap)\b")
@@ -93,13 +96,30 @@ def define_label(column: Column, meaning: str, other_texts: Iterable[str] = ()) 
     if all(category_key(text) in _YES_NO for text in classes):
         return Label(**facts, kind="binary", classes=("no", "yes"))  # type: ignore[arg-type]
     if len(classes) == 2:
-        ordered = sorted(classes, key=lambda text: _gravity(fold(text)))
+        ordered = sorted(classes, key=lambda text: (_gravity(fold(text)), fold(text)))
         return Label(**facts, kind="binary", classes=tuple(ordered))  # type: ignore[arg-type]
     return Label(**facts, kind="category")  # type: ignore[arg-type]
 
 
-def _gravity(text: str) -> tuple[int, str]:
-    return 0 if _SURELY_NEGATIVE.match(text) or text.startswith("non") else 2 if _POSITIVE.search(text) else 1, text
+def _gravity(text: str) -> int:
+    if _SURELY_NEGATIVE.match(text) or text.startswith(("non", "<", "≤")):
+        return 0
+    return 2 if _POSITIVE.search(text) else 1
+
+
+def leaves_positive_open(label: Label) -> bool:
+    """Whether two classes stand in the alphabet's order only, and are not such as sex or site, where none is graver."""
+    if label.kind != "binary" or all(name in _YES_NO for name in label.classes) or _NO_OUTCOME.search(label.name):
+        return False
+    return len({_gravity(fold(name)) for name in label.classes}) == 1
+
+
+def with_positive(label: Label, name: str) -> Label:
+    keys = list(map(category_key, label.classes))
+    if label.kind != "binary" or category_key(name) not in keys:
+        has = f"its classes are {' and '.join(label.classes)}" if label.kind == "binary" else "it has not two classes"
+        raise LabelError(f"“{name}” cannot be the positive class of {label.column}: {has}.")
+    return label if category_key(name) == keys[1] else label.model_copy(update={"classes": label.classes[::-1]})
 
 
 def liver_stiffnesses(labels: Iterable[Label]) -> list[Label]:
@@ -170,7 +190,7 @@ def parse_value(label: Label, text: str, decimal: DecimalMark | None = None, uni
         if not letter or number == 4 or (number == 1 and label.scale == "NASH CRN"):
             return float(number)
     if label.kind == "binary" and all(name in _YES_NO for name in label.classes) and key in _YES_NO:
-        return float(_YES_NO[key])
+        return float(_YES_NO[key] == _YES_NO[label.classes[1]])
     quantity = parse_quantity(text, "comma" if "," in text else "point")
     if quantity and not quantity.unit and f"{quantity.value:g}" in label.classes:
         return float(label.classes.index(f"{quantity.value:g}"))

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from hepascope.errors import HepascopeError
 from hepascope.formats.sheets_values import DateOrder, DecimalMark, column_key, fold, tidy
 
-type Topic = Literal["column", "value", "dates", "decimal"]
+type Topic = Literal["column", "value", "dates", "decimal", "positive"]
 
 KEYS = ("file", "patient", "exam", "scan-date", "biopsy-date")  # meanings that only one column can have
 
@@ -43,22 +43,29 @@ class Question:
                 return f"--column {shlex.quote(self.column + '=')}{choices}"
             case "value":
                 return f"--read-as {shlex.quote(f'{self.column}:{self.cell}=')}{choices}"
+            case "positive":
+                return f"--positive {shlex.quote(self.column + '=')}{choices}"
         return f"--{self.topic} {choices}"
 
 
 @dataclass(frozen=True)
 class Answers:
     """`columns` gives a column a meaning from `MEANINGS`. `values` says what to read in place of a cell's text, in
-    any column (`F2-3`) or in one (`stage:F2-3`); an empty text leaves it empty."""
+    any column (`F2-3`) or in one (`stage:F2-3`); an empty text leaves it empty. `positive` names the positive class of
+    a column of two."""
 
     columns: Mapping[str, str] = field(default_factory=dict)
     values: Mapping[str, str] = field(default_factory=dict)
     dates: DateOrder | None = None
     decimal: DecimalMark | None = None
     worksheet: str | None = None
+    positive: Mapping[str, str] = field(default_factory=dict)
 
     def meaning_of(self, column: str) -> str | None:
-        return next((said for name, said in self.columns.items() if column_key(name) == column_key(column)), None)
+        return _said_of(column, self.columns)
+
+    def positive_of(self, column: str) -> str | None:
+        return _said_of(column, self.positive)
 
     def reading_of(self, column: str, cell: str) -> str | None:
         anywhere = None
@@ -76,6 +83,8 @@ class Answers:
                 return self.meaning_of(question.column)
             case "value":
                 return self.reading_of(question.column, question.cell)
+            case "positive":
+                return self.positive_of(question.column)
         return self.dates if question.topic == "dates" else self.decimal
 
     def answering(self, question: Question, answer: Any) -> Answers:
@@ -85,4 +94,10 @@ class Answers:
                 return replace(self, columns={**others, question.column: answer})
             case "value":
                 return replace(self, values={**self.values, f"{question.column}:{question.cell}": answer})
+            case "positive":
+                return replace(self, positive={**self.positive, question.column: answer})
         return replace(self, **{question.topic: answer})
+
+
+def _said_of(column: str, answers: Mapping[str, str]) -> str | None:
+    return next((said for name, said in answers.items() if column_key(name) == column_key(column)), None)
