@@ -52,6 +52,16 @@ def test_a_missing_class_is_refused_with_a_remedy_that_works(add_patches, brief)
     assert make_plan(project, brief("bmode-quick", "target.thresholds=1,2,3"), "stage").target.tasks[-1] == ">=F3"
 
 
+def test_a_patient_seen_at_two_stages_blocks_no_seed(add_patches, brief):
+    project = add_patches(stages=[0, 1, 2, 3, 4] * 5 + [1, 2, 3])
+    first = project.scans.all()[0]
+    project.labels.set_values("stage", "scan", {first.id: 4.0})
+    for seed in range(8):
+        plan = make_plan(project, brief("bmode-quick", "folds=5", f"seed={seed}"), "stage")
+        by_fold = plan.selection.scans["truth"].groupby(plan.folds)
+        assert by_fold.min().eq(0).all() and by_fold.max().eq(4).all()
+
+
 def test_a_rare_class_gets_fewer_folds_and_a_note(add_patches):
     found = estimate(add_patches(stages=[0, 1, 2, 3] * 5 + [4] * 4), "bmode-quick", "stage")
     assert found.fits == 4

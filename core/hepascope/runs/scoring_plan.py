@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from hepascope.runs.splits import SplitError, divide, levels, make_folds, seed_f
 FEWEST_FOLDS = 3
 FEWEST_IN_A_FOLD = 3  # patients; a correlation of fewer says nothing
 FEWEST_TO_TRAIN = 3
+DEALS = 10
 # A corrected id gives a patient a new code, so they are known by their files as well.
 KNOWN_BY = ("patient", "content")
 
@@ -66,38 +68,60 @@ def _checked(
 ) -> np.ndarray:
     groups, strata = scans["group"].to_numpy(), levels(scans["truth"].to_numpy(), target)
     split, patients = protocol.split, scans["group"].nunique()
-    seed = seed_for(protocol.seed, "scoring")
     needed = math.ceil(fewest_in_a_fold * (1 / split.test_share if split.scheme == "test-set" else FEWEST_FOLDS))
     if patients < needed:
         raise SplitError(
             f"{protocol.name} needs at least {needed} patients with a label and an ROI, and this cohort has "
             f"{patients} (copies of an image count as one patient)."
         )
+    refusals = []
+    for scored_in in _deals(scans, strata, target, protocol, locked):
+        try:
+            _check_folds(scored_in, groups, strata, target, protocol)
+        except SplitError as error:
+            refusals.append(error)
+        else:
+            return scored_in
+    raise refusals[0]
+
+
+def _deals(
+    scans: pd.DataFrame, strata: np.ndarray, target: Target, protocol: Protocol, locked: dict[str, bool]
+) -> Iterator[np.ndarray]:
+    """Ways to split, the wanted one first. A patient seen at two stages can leave a part of it without a class."""
+    split, groups = protocol.split, scans["group"].to_numpy()
+    rarest = min((count for _, count in _class_sizes(groups, strata, target)), default=len(groups))
+    seeds = [seed_for(protocol.seed, "scoring")]
+    seeds += [seed_for(protocol.seed, "scoring", again) for again in range(1, DEALS) if rarest >= FEWEST_FOLDS]
     if split.scheme == "sites":
-        scored_in = _by_site(scans)
+        yield _by_site(scans)
     elif split.scheme == "test-set":
         by_scan = pd.DataFrame({key: scans[key].map(locked).astype(float) for key in KNOWN_BY}).min(axis=1)
         known = by_scan.groupby(groups).transform("min").to_numpy()
         test, new = known == 1, np.isnan(known)
-        if new.any():
-            test[new] = divide(groups[new], strata[new], split.test_share, seed) == 1
-        scored_in = np.where(test, TEST, "")
+        for seed in seeds if new.any() else seeds[:1]:
+            if new.any():
+                test[new] = divide(groups[new], strata[new], split.test_share, seed) == 1
+            yield np.where(test, TEST, "")
     else:
-        most = min(
-            patients // FEWEST_IN_A_FOLD, *(count for _, count in _class_sizes(groups, strata, target)), patients
-        )
-        scored_in = (divide(groups, strata, min(split.folds, max(most, FEWEST_FOLDS)), seed) + 1).astype(str)
-    if not (folds := make_folds(scored_in, groups, strata, split, protocol.seed)):
+        most = min(split.folds, max(min(scans["group"].nunique() // FEWEST_IN_A_FOLD, rarest), FEWEST_FOLDS))
+        for folds, seed in product(range(most, min(most, FEWEST_FOLDS) - 1, -1), seeds):
+            yield (divide(groups, strata, folds, seed) + 1).astype(str)
+
+
+def _check_folds(
+    scored_in: np.ndarray, groups: np.ndarray, strata: np.ndarray, target: Target, protocol: Protocol
+) -> None:
+    if not (folds := make_folds(scored_in, groups, strata, protocol.split, protocol.seed)):
         raise SplitError("None of the patients of the locked test set is left in the cohort.")
     for fold in folds:
         place = "the test set" if fold.name == TEST else f"fold {fold.name}"
-        if split.scheme != "sites":
+        if protocol.split.scheme != "sites":
             _require_classes(fold.score, place, groups, strata, target)
         for train, validation in fold.inner:
             if len(set(groups[train])) < FEWEST_TO_TRAIN or not len(validation):
                 raise SplitError(f"Setting {place} aside leaves too few patients to train and validate.")
             _require_classes(train, f"the training patients for {place}", groups, strata, target)
-    return scored_in
 
 
 def _by_site(scans: pd.DataFrame) -> np.ndarray:
