@@ -81,6 +81,12 @@ def test_a_continued_fit_equals_an_unbroken_one():
     assert fitted(replace(task, seed=1)).model != whole.model
 
 
+def test_a_fit_that_is_stopped_within_its_first_epoch_gives_no_model(monkeypatch):
+    monkeypatch.setattr(training, "STEP_EVENT_SECONDS", 0)
+    stopped = fitted(task_for(), lambda context, *_: context.control(paused=False, stopping=True, cores=1))
+    assert (stopped.status, stopped.model, stopped.scores) == ("stopped", None, None)
+
+
 def test_stopping_keeps_the_best_weights():
     def stop_after_three(context, kind, data):
         context.control(paused=False, stopping=kind == "epoch" and data["epoch"] == 3, cores=1)

@@ -34,7 +34,11 @@ def test_stop_keeps_the_weights_and_resume_ends_as_an_unbroken_run(patches, brie
     assert stopped.verdict.sentence.startswith("With training stopped early")
     assert load_model(stopped.model_path).networks
     assert max(len(curve.train_loss) for curve in stopped.curves) < 15
-    resumed, whole = resume_run(patches), start_run(patches, protocol)
+    assert set(stopped.predictions["fold"]) == {curve.fold for curve in stopped.curves}
+    whole = start_run(patches, protocol)
+    patches.scans.set_excluded([patches.scans.all()[0].id], "No consent.")
+    resumed = resume_run(patches)
+    assert "without later edits and exclusions" in resumed.record.notes[-1]
     assert (resumed.id, resumed.status) == (stopped.id, "finished")
     pd.testing.assert_frame_equal(resumed.predictions, whole.predictions, check_exact=True)
 

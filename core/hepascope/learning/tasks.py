@@ -89,7 +89,7 @@ class FitResult:
 
     `model` and `scores` come from `best_epoch`. They are None if the fit `diverged` or ran `out_of_memory`, and
     `reason` then says so in words. A `suspended` fit has a `state` to continue from, and a `stopped` one has its
-    last checkpoint, if any.
+    last checkpoint, if any. One that was stopped within its first epoch has learnt too little to give a model.
     """
 
     status: Literal["finished", "suspended", "stopped", "diverged", "out_of_memory"]

@@ -96,7 +96,7 @@ class Fit:
         try:
             self._train()
         except Stopped:
-            return self._result("stopped", self.checkpoint)
+            return self._result("stopped", self.checkpoint) if self.epoch else FitResult("stopped")
         except Diverged:
             reason = f"The loss stopped being a number in epoch {self.epoch + 1}. Try a lower learning rate."
             return FitResult("diverged", self.train_loss, self.validation_loss, reason=reason)

@@ -112,6 +112,8 @@ class Fitter:
         if result.status == "out_of_memory" and fit.trial is None:  # worth another try when the run is resumed
             return Outcome(status=result.status, reason=result.reason)
         earlier = self.store.outcome(fit.key) or NOT_STARTED
+        if result.status == "stopped" and not result.train_loss:
+            return earlier.model_copy(update={"status": "stopped"})
         if result.status == "out_of_memory":
             result = replace(result, train_loss=[*earlier.train_loss], validation_loss=[*earlier.validation_loss])
         outcome = self.store.save(fit.key, result)

@@ -30,6 +30,8 @@ from hepascope.runs.protocol import Protocol, load_protocol
 from hepascope.runs.record import Run, RunError, list_runs, load_run
 from hepascope.runs.starting import create_run, make_plan, place_missing, versions
 
+EDITED = "It was resumed on the cohort as it stood at the start, without later edits and exclusions."
+
 
 def estimate(project: Project, protocol: Protocol | str, target: str | None = None) -> RunEstimate:
     """The time and memory that a run would take here. Raises the refusal that starting it would."""
@@ -71,6 +73,8 @@ def resume_run(
         raise RunError(f"Run {run.id} is {run.status}, so there is nothing to resume. Start a new run.")
     if changed := [name for name, number in versions().items() if run.record.versions.get(name) != number]:
         run.record.notes += (f"It was resumed with another version of {', '.join(changed)}.",)
+    if EDITED not in run.record.notes and run.out_of_date():
+        run.record.notes += (EDITED,)
     progress = progress or Progress()
     with open_executor(scheduler, tls_folder, progress) as executor:
         return _carry_out(run, executor, progress)

@@ -28,6 +28,7 @@ _ENDINGS: dict[str, tuple[str, Tone]] = {
     "failed": ("It failed.", "bad"),
     "finished": ("Finished.", "info"),
 }
+_EDITED = "The cohort has changed since. Resume ignores those edits and exclusions; a new run takes them in."
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,13 @@ class TrainPage(Page):
         self.runs.setCurrentIndex(self.runs.findData(run.id))
         ending, tone = _ENDINGS[run.status]
         judged = run.verdict.sentence if run.status != "running" and run.verdict else None
-        self.state.say(" ".join(filter(None, (ending, run.record.error, judged))), tone)
+
+        def say(outdated: bool) -> None:
+            if run.id == self._shown_id:
+                self.state.say(" ".join(filter(None, (ending, _EDITED * outdated, run.record.error, judged))), tone)
+
+        say(False)
+        self.session.load("train edits", lambda: run.resumable and run.out_of_date(), say)
         self.resume.setVisible(run.resumable)
         self.resume.setEnabled(run.id not in self._live)
         self.results.setVisible(bool(judged))
