@@ -34,10 +34,12 @@ def replacing(path: Path, *, durable: bool = True) -> Iterator[Path]:
         finally:
             temporary.unlink(missing_ok=True)
     except OSError as error:
-        raise WriteError(
-            f"Cannot save {path.name} in {path.parent}: {error.strerror or error}. "
-            "Free some space or choose a folder that you can write to, then try again."
-        ) from error
+        remedy = "Free some space or choose a folder that you can write to, then try again"
+        if isinstance(error, IsADirectoryError):
+            remedy = "A folder has that name, so name a file"
+        elif isinstance(error, FileExistsError | NotADirectoryError):
+            remedy = "A file stands where a folder is needed, so choose another folder"
+        raise WriteError(f"Cannot save {path.name} in {path.parent}: {error.strerror or error}. {remedy}.") from error
 
 
 def write_whole(path: Path, content: bytes | str, *, durable: bool = True) -> None:

@@ -14,7 +14,7 @@ from hepascope.formats.scan import RfGeometry
 from hepascope.project.project import Project
 from hepascope.roi.extraction import RoiPixels, extract
 from hepascope.roi.placing import place
-from hepascope.runs.exporting import export_onnx
+from hepascope.runs.exporting import export_onnx, onnx_input
 from hepascope.runs.external import score_model
 from hepascope.runs.facts import Preparation
 from hepascope.runs.model_file import ModelError, load_model
@@ -47,12 +47,13 @@ def test_the_command_warns_of_a_strange_scan_and_goes_past_a_bad_one(trained, cl
     assert cli("predict", trained.model_path, tmp_path / "broken.png").status == 1
 
 
-def test_a_saved_rf_model_gives_the_runs_own_predictions(rf, brief, cli):
+def test_a_saved_rf_model_gives_the_runs_own_predictions(rf, brief, tmp_path):
     run = start_run(rf, brief("rf", "network=small", "scheme=test-set", "validation_folds=2", "epochs=1"), "swv")
     row = run.predictions.iloc[0]
     (scan,) = predict(run.model_path, [rf.scans.source(int(run.scans.at[row["scan"], "id"])).path]).scans
     assert scan.values[0].prediction == pytest.approx(row["prediction"], abs=1e-5)
     assert scan.votes["swv"].shape == (32,)
+    assert onnx_gives(run.model_path, scan, tmp_path) == pytest.approx([row["prediction"]], abs=1e-4)
 
 
 def test_a_model_trained_on_rf_windows_in_the_liver_finds_the_liver_in_new_frames(project, tmp_path, brief):
@@ -134,27 +135,57 @@ def test_two_classes_are_never_scored_the_wrong_way_round(patches, brief, new_pa
     assert "  fibrosis " in cli("predict", model, new_patches / "Doe9x4_0.png").out
     with Project(tmp_path / "other", create=True) as other:
         import_folder(other, new_patches, new_patches / "labels.csv")
-        relabelled(other, "plain", "no", "yes")
-        assert score_model(other, model, "plain").metrics["model"]["plain"]["auc"].value > 0.8
-        for name, words in {"extent_group": ("minimal", "advanced"), "surface_group": ("smooth", "nodular")}.items():
+        for name, words in {"plain": ("no", "yes"), "extent_group": ("minimal", "advanced")}.items():
+            relabelled(other, name, *words)
+            assert score_model(other, model, name).metrics["model"][name]["auc"].value > 0.8
+        for name, words in {"kind_group": ("simple steatosis", "NASH"), "edge_group": ("sharp", "blunt")}.items():
             relabelled(other, name, *words)
             with pytest.raises(ModelError, match="tells control from fibrosis"):
                 score_model(other, model, name)
 
 
-def test_the_onnx_file_gives_what_predict_gives(trained, new_patches, tmp_path):
+def test_a_unit_alone_does_not_choose_the_label_to_score_on(patches, brief, new_patches, tmp_path):
+    def measured(project, name):
+        files, velocities = project.scans.sources(), project.labels.values("swv")
+        rows = [f"{files[scan].file},{3 * velocity**2:.2f}" for scan, velocity in velocities.items()]
+        (sheet := tmp_path / "kpa.csv").write_text("\n".join([f"file,{name} (kPa)", *rows]))
+        import_labels(project, sheet)
+
+    measured(patches, "FibroScan")
+    trained = start_run(patches, brief(), "fibroscan")
+    with Project(tmp_path / "other", create=True) as other:
+        import_folder(other, new_patches, new_patches / "labels.csv")
+        measured(other, "MRE")
+        with pytest.raises(ModelError, match="predicts fibroscan by FibroScan"):
+            score_model(other, trained.model_path)
+        named = score_model(other, trained.model_path, "mre")
+        assert "trained to predict fibroscan by FibroScan, not mre by MR elastography" in named.record.notes[0]
+        assert named.target.cutoffs != trained.target.cutoffs
+        assert named.record.parameters == trained.record.parameters > 0
+        measured(other, "TE")
+        assert score_model(other, trained.model_path).target.label.name == "te"
+
+
+def test_an_export_never_replaces_the_model(trained):
+    with pytest.raises(ModelError, match="not an ONNX file"):
+        export_onnx(trained.model_path, trained.model_path)
+
+
+def onnx_gives(model_path, scan, folder):
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
-    export_onnx(trained.model_path, tmp_path / "model.onnx")
-    session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
-    plan = Preparation.model_validate_json(session.get_modelmeta().custom_metadata_map["preparation"])
+    export_onnx(model_path, folder / "model.onnx")
+    session, opened = onnxruntime.InferenceSession(folder / "model.onnx"), open_scan(scan.file)
+    given = onnx_input(extract(opened.info, opened.frame(0), scan.roi), session.get_modelmeta().custom_metadata_map)
+    return session.run(None, {session.get_inputs()[0].name: given})[0][0]
+
+
+def test_the_onnx_file_gives_what_predict_gives(trained, new_patches, tmp_path):
     (scan,) = predict(trained.model_path, [new_patches / "Doe9x2_0.png"]).scans
-    opened = open_scan(scan.file)
-    prepared = prepare(extract(opened.info, opened.frame(0), scan.roi), plan)
-    windows = np.array([prepared[top : top + 24, left : left + 24] for top in (0, 8) for left in (0, 8)])
-    (tasks,) = session.run(None, {session.get_inputs()[0].name: windows})
-    assert tasks[0] == pytest.approx([value.prediction for value in scan.values], abs=1e-4)
+    assert onnx_gives(trained.model_path, scan, tmp_path) == pytest.approx(
+        [value.prediction for value in scan.values], abs=1e-4
+    )
 
 
 @pytest.mark.parametrize(("rate", "signal"), [(40e6, "rf"), (12e6, "rf"), (4e6, "iq")])

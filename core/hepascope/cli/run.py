@@ -116,12 +116,12 @@ def print_run(result: Run, as_json: bool) -> None:
     for task in result.target.tasks if titles else ():
         lines.append(f"\n{task}")
         for name, title in titles.items():
-            figures = ((key, record.metrics[name][task][key]) for key in shown)
+            figures = [(key, record.metrics[name][task][key]) for key in shown]
             texts = [
                 f"{key.upper() if key != 'r' else key} {found.text(brief=True)}"
                 for key, found in figures
                 if found.defined
-            ]
+            ] or [figures[0][1].reason]
             lines.append(f"  {title:{max(map(len, titles.values()))}}  {'   '.join(texts)}")
     lines += ["", *record.notes]
     if titles and result.status == "stopped":

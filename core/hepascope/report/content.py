@@ -41,6 +41,10 @@ _REPEATING = (
     "cohort. split.csv gives each patient's part, and versions.json the software. predictions.csv has the model's "
     "held-out predictions, and predictions-all-models.csv the baselines' too. The figures and tables are beside them."
 )
+_SCORING_AGAIN = (
+    "“hepascope score MODEL PROJECT” repeats this with the same saved model and cohort. versions.json gives the "
+    "software, and predictions.csv the model's predictions. The figures and tables are beside them."
+)
 
 
 @dataclass(frozen=True)
@@ -84,7 +88,8 @@ def report_content(results: Results, progress: Progress) -> Content:
         parts += [Heading("Controls"), *(finding.figure for finding in findings.values())]
     parts += report_parts(run.project, run.id)
     limitations = (*(remark.sentence for remark in remarks if not remark.fine), *_gaps(results, findings))
-    parts += [Heading("Limitations", 1), Bullets(limitations), Heading("Repeating the run", 1), _REPEATING]
+    parts += [Heading("Limitations", 1), Bullets(limitations), Heading("Repeating the run", 1)]
+    parts.append(_SCORING_AGAIN if run.record.external else _REPEATING)
 
     places = {part.text: part.text for part in parts if isinstance(part, Heading)}
     places |= {f"{type(part).__name__.lower()}:{part.name}": name for part, name in _numbered(parts).items()}

@@ -1,20 +1,28 @@
 """A saved model as one ONNX file, for use outside Hepascope."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx
+from numpy.lib.stride_tricks import sliding_window_view
 from onnx import TensorProto, helper, numpy_helper
 from scipy.linalg import block_diag
 
 from hepascope.files import write_whole
 from hepascope.jobs.opening import open_executor
 from hepascope.jobs.progress import Progress
+from hepascope.learning.architectures import Architecture
+from hepascope.learning.datasets import pack
 from hepascope.learning.tasks import OnnxTask
+from hepascope.learning.windows import tile
+from hepascope.roi.extraction import RoiPixels
 from hepascope.runs.calibration import EDGE, Calibration
 from hepascope.runs.ensembles import Ensemble, by_task
-from hepascope.runs.model_file import SavedModel, load_model
+from hepascope.runs.facts import Preparation
+from hepascope.runs.model_file import ModelError, SavedModel, load_model
+from hepascope.runs.preparation import prepare
 
 OUTPUT = "tasks"
 
@@ -27,8 +35,12 @@ def export_onnx(
     Its metadata name the tasks and say how to prepare an ROI.
     """
     progress, model = progress or Progress(), load_model(model_path)
-    plan = model.card.preparation
+    plan, label, out = model.card.preparation, model.target.label, Path(out)
+    if out.is_file() and out.suffix.lower() != ".onnx":
+        raise ModelError(f"{out.name} is there already, and is not an ONNX file. Choose a name that ends in .onnx.")
     metadata = {"tasks": ",".join(model.target.tasks), "preparation": plan.model_dump_json(), "title": model.title}
+    metadata |= {"most_windows": str(model.networks[0].reading.windows or ""), "unit": label.unit}
+    metadata |= {"positive_class": label.classes[1]} if label.kind == "binary" else {}
     progress.begin("Exporting to ONNX")
     task = OnnxTask(
         tuple(model.networks),
@@ -40,7 +52,20 @@ def export_onnx(
     with open_executor() as executor:
         exported = onnx.load_from_string(executor.call(task, progress))
     _append_ensembles(exported.graph, model)
-    write_whole(Path(out), exported.SerializeToString())
+    write_whole(out, exported.SerializeToString())
+
+
+def onnx_input(roi: RoiPixels, metadata: Mapping[str, str]) -> np.ndarray:
+    """What an exported graph takes for one ROI, given the graph's metadata."""
+    plan = Preparation.model_validate_json(metadata["preparation"])
+    packed = pack([prepare(roi, plan)], plan.window)
+    values = packed["values"].reshape(packed["shapes"][0])
+    if plan.backbone:
+        return values
+    window = Architecture("", plan.window, ()).window
+    tops, lefts = tile(values.shape, window, int(metadata["most_windows"] or 0))
+    windows = sliding_window_view(values, window)[tops[:, None], lefts]
+    return windows[:, :, 0] if plan.input == "rf" else windows.reshape(-1, *window)
 
 
 def _append_ensembles(graph: onnx.GraphProto, model: SavedModel) -> None:

@@ -6,17 +6,18 @@ from pathlib import Path
 import numpy as np
 
 from hepascope.cohort.duplicates import scans_like
-from hepascope.cohort.label_values import classes_agree
+from hepascope.cohort.label_values import classes_agree, liver_stiffnesses
 from hepascope.formats.scan import KIND_NAMES
 from hepascope.jobs.opening import open_executor
 from hepascope.jobs.progress import Progress
 from hepascope.learning.hardware import describe_hardware
+from hepascope.project.cutoffs import cutoffs_for
 from hepascope.project.labels import Label
 from hepascope.project.project import Project
 from hepascope.project.reasons import TRAINED_ON
 from hepascope.project.scans import ScanRecord
 from hepascope.runs.facts import MAIN, TEST, ModelEntry
-from hepascope.runs.finishing import record_scores
+from hepascope.runs.finishing import describe_network, record_scores
 from hepascope.runs.model_file import ModelError, SavedModel, load_model
 from hepascope.runs.predicting import SCANS_AT_ONCE, apply_model
 from hepascope.runs.predictions import prediction_rows
@@ -51,6 +52,8 @@ def score_model(
     if place_missing(project, selection, progress):
         selection = select(project, protocol, label, seen)
     scored_as = model.target.model_copy(update={"label": label})
+    if label.method != model.target.label.method and label.method:
+        scored_as = scored_as.model_copy(update={"cutoffs": cutoffs_for(project, label)})
     count = len(selection.records)
     notes = tuple(
         f"{before.patients_left - step.patients_left:,} of the {before.patients_left:,} patients are left out, "
@@ -58,6 +61,8 @@ def score_model(
         for before, step in pairwise(selection.flow)
         if step.reason == TRAINED_ON
     )
+    if not _measured_alike(label, trained_for := model.target.label):
+        notes += (f"The model was trained to predict {_described(trained_for)}, not {_described(label)}.",)
     places = planned_rois(selection, plan.depth_mm)
     whole = Plan(protocol, scored_as, selection, places, np.full(count, TEST), plan, notes)
     run = create_run(project, whole, progress, external=True)
@@ -72,7 +77,7 @@ def score_model(
             progress.advance(len(batch))
         scores = [(Fold(TEST, np.arange(count), ()), np.vstack(values))]
         run.record.device = str(describe_hardware(executor))
-        run.record.layers = tuple(model.networks[0].architecture.describe())
+        describe_network(run, model.networks[0])
         run.record.models = (ModelEntry(name=MAIN, title="Saved model", role="model", note=model.title),)
         run.record.notes += (f"{unlike} of the {count} scans are unlike the model's training set.",) * bool(unlike)
         record_scores(run, prediction_rows(MAIN, run.scans, scored_as, scores, model.ensembles[0].votes))
@@ -86,15 +91,35 @@ def _seen(project: Project, records: list[ScanRecord], model: SavedModel, progre
     return same_files | scans_like(project, trained_on.sketches, progress)
 
 
+def _measured_alike(first: Label, second: Label) -> bool:
+    """A unit does not say what was measured: fat and HbA1c are both in percent."""
+    if first.method and second.method:
+        return (first.method, first.scale) == (second.method, second.scale) and (
+            first.name == second.name or first.kind == "stage" or len(liver_stiffnesses([first, second])) == 2
+        )
+    return first.name == second.name
+
+
+def _described(label: Label) -> str:
+    return label.name + f" by {label.method}" * bool(label.method)
+
+
 def _matching_label(project: Project, model: SavedModel, name: str | None) -> Label:
     wanted = model.target.label
 
     def meaning(label: Label) -> tuple[str, str, int]:
         return label.kind, label.unit, len(label.classes)
 
-    alike = [label for label in project.labels.all() if meaning(label) == meaning(wanted)]
-    only = alike[0].name if len(alike) == 1 and (wanted.unit or wanted.kind == "stage") else wanted.name
-    label = project.labels.get(name or only)
+    labels = project.labels.all()
+    alike = [label for label in labels if meaning(label) == meaning(wanted) and _measured_alike(label, wanted)]
+    if not (name or len(alike) == 1 or wanted.name in (label.name for label in alike)):
+        raise ModelError(
+            f"The model predicts {_described(wanted)}, and no one label of this project is surely that. "
+            f"Choose the label to score it on (--target), one of: {', '.join(label.name for label in labels)}."
+            if labels
+            else "This project has no labels to score the model on. Import a label sheet first."
+        )
+    label = project.labels.get(name or (alike[0].name if len(alike) == 1 else wanted.name))
     if meaning(label) != meaning(wanted) or (wanted.kind == "stage" and label.classes != wanted.classes):
         theirs, ours = (", ".join(x.classes) or f"a number in {x.unit or 'no unit'}" for x in (wanted, label))
         raise ModelError(f"The model predicts {theirs}, but {label.name} is {ours}. Choose a label of the same kind.")
@@ -102,6 +127,6 @@ def _matching_label(project: Project, model: SavedModel, name: str | None) -> La
         raise ModelError(
             f"The model tells {wanted.classes[0]} from {wanted.classes[1]}, but {label.name} is "
             f"{' or '.join(label.classes)}, which leaves open which is which. "
-            "Import the label again in the model's words."
+            "Import the label again in the model's words, with the same positive class."
         )
     return label

@@ -4,6 +4,7 @@ import pandas as pd
 
 import hepascope
 from hepascope.files import write_whole
+from hepascope.learning.tasks import Model
 from hepascope.runs.control_results import control_result
 from hepascope.runs.evaluation import Evaluation
 from hepascope.runs.facts import MAIN
@@ -38,11 +39,14 @@ def record_results(run: Run, pipeline: Pipeline) -> None:
     if pipeline.variants and not stopped:
         record.control = control_result(run.protocol.control.kind, pipeline.variants)
     if main.ensembles:
-        network = next(iter(main.ensembles.values())).networks[0]
-        record.layers = tuple(network.architecture.describe())
-        record.parameters = network.architecture.parameters(network.objective.outputs)
+        describe_network(run, next(iter(main.ensembles.values())).networks[0])
         if run.protocol.control.real_labels:
             save_model(SavedModel(_card(run, main), tuple(main.ensembles.values())), run.folder / MODEL_FILE)
+
+
+def describe_network(run: Run, network: Model) -> None:
+    run.record.layers = tuple(network.architecture.describe())
+    run.record.parameters = network.architecture.parameters(network.objective.outputs)
 
 
 def record_scores(run: Run, predictions: pd.DataFrame, *, stopped: bool = False) -> None:

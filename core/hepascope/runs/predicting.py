@@ -183,6 +183,7 @@ def _describe(scan: ScanPrediction, model: SavedModel, scored: Scored, index: in
         low, high = (float(members.min()), float(members.max())) if len(members) > 1 else (None, None)
         if target.is_number:
             low, high = (value + error for error in model.card.errors) if model.card.errors else (None, None)
+            low = max(low, 0) if low and label.method else low  # no velocity or stiffness is negative
         shown = [
             number_text(x, 2 if target.is_number else 0, percent=not target.is_number)
             for x in (value, low or 0, high or 0)
