@@ -5,7 +5,7 @@ from PIL import Image
 
 from hepascope.figures import palette
 from hepascope.figures.spec import Axis, Figure, Line, Mark, Panel, Rule
-from hepascope.figures.words import task_title
+from hepascope.figures.words import capital, label_title, task_title, with_unit
 from hepascope.formats.opening import open_scan
 from hepascope.formats.profiles import ScannerProfile
 from hepascope.imaging.display import Picture, picture_of
@@ -45,7 +45,7 @@ def votes_figure(scan: ScanPrediction, target: Target) -> Figure:
         for index, (task, votes) in enumerate((scan.votes or {}).items())
     ]
     if target.is_number:
-        y = Axis(f"{target.label.name} {target.label.unit}".strip())
+        y = Axis(with_unit(capital(label_title(target.label)), target.label.unit))
     else:
         y = Axis("Uncalibrated score", limits=(-0.03, 1.03))
         marks.append(Rule("y", 0.5))

@@ -1,7 +1,11 @@
 """How a run trained: its loss curves or, for a search, the ranking and any trial's layers and curves."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QHeaderView
 
 from hepascope.figures.spec import Figure
 from hepascope_workbench.results.linking import Link, LinkedCard
@@ -20,6 +24,13 @@ class TrainingTab(Tab):
         self.ranking = LinkedCard(link, "Click a point for its layers and curves.")
         self.curves = LinkedCard(link)
         self.layers = TextTable("Layers")
+        self.layers.setWordWrap(True)
+        self.layers.setStyleSheet("QTableView::item { padding-top: 4px; padding-bottom: 4px; }")
+        self.layers.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.layers.horizontalHeader().setStretchLastSection(False)
+        self.layers.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        self.layers.verticalHeader().setMinimumSectionSize(self.layers.verticalHeader().defaultSectionSize())
+        self.layers.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         self.ranking.view.clicked.connect(lambda pick: self.show_trial(pick.key))
         self.fill(row((self.ranking, 5), (self.curves, 5), (column(self.layers), 3), gap=10))
 
@@ -44,7 +55,13 @@ class TrainingTab(Tab):
         self.ranking.show_figure(ranking)
         self.curves.show_figure(loss)
         self.curves.hint.setText(run.record.device)
-        self.layers.show_rows([f"{run.record.parameters:,} parameters"], [[layer] for layer in run.record.layers])
+        self._show_layers("Network", run.record.parameters, run.record.layers)
+
+    def _show_layers(self, name: str, parameters: int, layers: Sequence[str]) -> None:
+        from hepascope.figures.results.design import network_title
+
+        self.layers.show_rows([network_title(name, parameters)], [[layer] for layer in layers])
+        self.layers.horizontalHeader().resizeSections(QHeaderView.ResizeMode.Stretch)
 
     def show_trial(self, key: str) -> None:
         from hepascope.figures.training import loss_figure
@@ -54,4 +71,4 @@ class TrainingTab(Tab):
         title = f"Trial {trial.number}"
         self.curves.show_figure(replace(figure, panels=[replace(panel, title=title) for panel in figure.panels]))
         self.curves.hint.setText(trial.reason)
-        self.layers.show_rows([f"{title}, {trial.parameters:,} parameters"], [[layer] for layer in trial.layers])
+        self._show_layers(title, trial.parameters, trial.layers)

@@ -5,10 +5,10 @@ from itertools import zip_longest
 import numpy as np
 import pandas as pd
 
-from hepascope.figures.results.cases import Results
+from hepascope.figures.results.cases import Results, scored_folds
 from hepascope.figures.results.columns import Column, site_source
 from hepascope.figures.tables import Cell, Table
-from hepascope.figures.words import digits_for, fold_title, task_title
+from hepascope.figures.words import counted, digits_for, fold_title, task_title
 from hepascope.learning.presets import TABLE_1A, TABLE_1B, TABLE_1C
 from hepascope.runs.facts import MAIN, TEST
 from hepascope.runs.record import Run
@@ -76,7 +76,8 @@ def sets_table(run: Run) -> Table:
     by_task = len(folds) == 1 and not run.target.is_number
     tasks = list(zip(run.target.tasks, run.target.thresholds, strict=True)) if by_task else [("", 0)]
     rows: list[list[Cell]] = []
-    for fold in folds:
+    scored = scored_folds(run)
+    for fold in filter(scored.__contains__, folds):
         sides = [
             scans[scans["group"].isin(splits["group"][(splits["fold"] == fold) & (splits["role"] == role)])]
             for role in _ROLES
@@ -94,6 +95,9 @@ def sets_table(run: Run) -> Table:
     note += " Samples are those drawn in one epoch, after any balancing, which only the training patients undergo."
     if run.protocol.split.validation_folds > 1:
         note += f" The first of {run.protocol.split.validation_folds} validation folds is shown."
+    if missed := [fold for fold in folds if fold not in scored]:
+        patients = counted(scans["patient"][scans["fold"].isin(missed)].nunique(), "patient")
+        note += f" The run stopped early, so {len(missed)} of its {len(folds)} folds ({patients}) went unscored."
     header = ["Task" if by_task else "Split", "Training", "Validation", "Test" if folds == [TEST] else "Scored"]
     return Table("sets", "Training, validation and test sets", [*header, "Samples an epoch"], rows, note=note)
 
@@ -115,8 +119,13 @@ def paper_networks_table() -> Table:
     return _layers_table("paper-networks", "The B-mode paper's networks", networks, "As Hepascope builds them.")
 
 
+def network_title(name: str, parameters: int) -> str:
+    """Some runs of saved models have no count, which their records give as 0."""
+    return f"{name} ({counted(parameters, 'parameter')})" if parameters else name
+
+
 def _layers_table(name: str, title: str, networks: dict[str, tuple[tuple[str, ...], int]], note: str) -> Table:
-    header = [f"{role} ({parameters:,} parameters)" for role, (_, parameters) in networks.items()]
+    header = [network_title(role, parameters) for role, (_, parameters) in networks.items()]
     rows = list(zip_longest(*(layers for layers, _ in networks.values())))
     return Table(name, title, header, rows, note=f"Sizes are width × height. {note}".strip())
 
