@@ -14,7 +14,7 @@ from hepascope.figures.data import data_rows
 from hepascope.figures.export import export_figure, render
 from hepascope.figures.roc import thinned
 from hepascope.figures.sizes import ExportError
-from hepascope.figures.spec import Axis, Figure, Line, Panel, Points
+from hepascope.figures.spec import Axis, Figure, Line, Panel, Points, Swatch
 
 TRICKY = ["$x^2$ and $5", "<b>bold</b> & more", "_hidden", r"\frac{1}{"]
 POINTS = Points([1, 2, 3], [1, 2, 3], label=TRICKY[2], keys=["S1", "S2", "S3"], patients=["P1", "P2", "P3"], size=8)
@@ -94,8 +94,19 @@ def test_wrapping_loses_no_letter_and_overruns_no_line(text, width):
     assert all(len(line) <= width for line in lines)
 
 
-def test_a_legend_too_long_for_its_panel_loses_words_and_never_digits():
-    assert layout.elide("Quantitative ultrasound: 0.94 (0.72 to 0.99)", 30, len) == "Quantita…: 0.94 (0.72 to 0.99)"
+def test_a_legend_too_long_for_its_panel_breaks_after_its_name_and_loses_nothing():
+    entries = [Swatch("Quantitative ultrasound: 0.94 (0.72 to 0.99)", palette.BLUE), Swatch("Chance", palette.INK)]
+    placed, rows = layout.set_legend(entries, 33, len, swatch=3, gap=1)
+    assert [(lines, row) for _, lines, row, _ in placed] == [
+        (["Quantitative ultrasound:", "0.94 (0.72 to 0.99)"], 0),
+        (["Chance"], 2),
+    ]
+    assert rows == 3
+
+
+def test_a_name_shortened_for_the_screen_loses_whole_words_and_never_digits():
+    assert layout.shortened("25.6 to under 28.1, n = 10", 19, 1, len) == ["25.6 to under…"]
+    assert layout.shortened("25.6 to under 28.1, n = 10", 21, 2, len) == ["25.6 to under 28.1,", "n = 10"]
 
 
 def test_thinning_a_long_roc_curve_keeps_its_area():

@@ -6,14 +6,20 @@ from sklearn import metrics
 from finished_runs import SEARCH, STAGES, VELOCITY
 from hepascope.figures import spec
 from hepascope.figures.data import data_rows
+from hepascope.figures.results.cases import results_of
 from hepascope.figures.results.catalogue import figures_of, tables_of
 from hepascope.figures.results.comparison import compare_runs
 from hepascope.figures.results.examples import roi_figure
+from hepascope.figures.results.performance import headlines
 from hepascope.figures.results.privacy import may_identify
 from hepascope.figures.results.threshold import Thresholds
+from hepascope.figures.words import capital, label_title
+from hepascope.formats.sheets_values import column_key
 from hepascope.project.cutoffs import CUTOFFS_FILE, CutoffError, Cutoffs, cutoffs_for, set_cutoffs
 from hepascope.project.labels import Label
 from hepascope.project.reasons import OWN_REASON, shareable_reason
+from hepascope.runs.verdict import judge
+from hepascope.stats.estimate import Estimate
 
 
 def built(results, name, catalogue=figures_of):
@@ -110,6 +116,55 @@ def test_the_search_is_ranked_with_its_winner_first(results):
     ranked = sorted((x, y, mark.label) for mark in points for x, y in zip(mark.x, mark.y, strict=True))
     assert [y for _, y, _ in ranked] == sorted(trial.score for trial in results(SEARCH).run.trials if trial.score)
     assert ranked[0][2] == "Chosen"
+
+
+def test_a_stopped_run_counts_only_the_folds_that_it_scored(results):
+    whole, stopped = results(VELOCITY), results(VELOCITY)
+    assert "Scored in 3 folds" in marks(built(whole, "flow").panels[0], spec.Box)[-1].text
+    assert "unscored" not in built(whole, "sets", tables_of).note
+
+    stopped.run.predictions = stopped.run.predictions.query("fold == '1'")
+    assert [box.text for box in marks(built(stopped, "flow").panels[0], spec.Box)[-2:]] == [
+        "Scored in 1 of 3 folds, by patient\n20 scans of 10 patients",
+        "Not scored, as the run stopped early\n40 scans of 20 patients",
+    ]
+    sets = built(stopped, "sets", tables_of)
+    assert [(row[0], row[3]) for row in sets.rows] == [("Fold 1", "10 (20)")]
+    assert "2 of its 3 folds (20 patients) went unscored" in sets.note
+
+
+@pytest.mark.parametrize(("best", "useful", "shown"), [(3, (), "≥F3"), (1, (3, 4), "≥F3"), (1, (1, 2, 3), "≥F2")])
+def test_the_headline_is_for_a_threshold_that_the_verdict_names(results, best, useful, shown):
+    run = results(STAGES).run
+    lows = {f">=F{stage}": 0.9 if stage in useful else 0.7 if stage == best else 0.6 for stage in range(1, 5)}
+    figures = {task: {"auc": Estimate(value=0.95, low=low, high=0.99, p=0.001)} for task, low in lows.items()}
+    run.record.verdict = judge(figures, run.target, run.protocol.verdict)
+    assert shown in run.verdict.sentence
+    assert {headline.measure for headline in headlines(results_of(run))} == {f"AUC for {shown}"}
+
+
+def test_a_network_whose_parameters_were_not_counted_shows_no_count(results):
+    found = results(VELOCITY)
+    assert built(found, "networks", tables_of).header == [f"Network ({found.run.record.parameters:,} parameters)"]
+    found.run.record.parameters = 0
+    assert built(found, "networks", tables_of).header == ["Network"]
+
+
+@pytest.mark.parametrize(
+    ("column", "within", "first"),
+    [
+        ("FibroScan", "FibroScan", "FibroScan"),
+        ("mre", "MRE", "MRE"),
+        ("Ishak Stage", "Ishak stage", "Ishak stage"),
+        ("HbA1c", "HbA1c", "HbA1c"),
+        ("eGFR", "eGFR", "eGFR"),
+        ("ELF score", "ELF score", "ELF score"),
+        ("FAT_PERCENT", "fat percent", "Fat percent"),
+    ],
+)
+def test_a_labels_name_keeps_the_capitals_that_matter(column, within, first):
+    title = label_title(Label(name=column_key(column), kind="number", column=column))
+    assert (title, capital(title)) == (within, first)
 
 
 def test_the_scan_round_an_roi_is_blurred_unless_somebody_is_looking(results):

@@ -205,6 +205,24 @@ def test_checks_subgroups_comparison_and_search(app, page):
         assert (gallery.card.view.figure if gallery.card.isVisible() else gallery.table.table).name == entry.name
 
 
+def test_on_a_laptop_four_panels_fill_their_card_and_no_layer_is_cut_off(app, page):
+    page.window().resize(1366, 768)
+    choose(app, page.run_list, STAGES)
+    view = turn_to(app, page, page.gallery).card.view
+    plots = [item.box.sceneBoundingRect() for item in view.panels]
+    assert view.figure.name == "roc" and len({plot.top() for plot in plots}) == 2
+    assert 0.8 * view.height() < plots[-1].bottom() < view.height()
+
+    choose(app, page.run_list, SEARCH)
+    page.link.results.run.record.layers += ("Mean, deviation and depth trend of each channel",)
+    layers = turn_to(app, page, page.training).layers
+    assert layers.fontMetrics().horizontalAdvance(layers.rows[-1][0]) > layers.width()
+    assert layers.columnWidth(0) <= layers.viewport().width()
+    for row, (text,) in enumerate(layers.rows):
+        needed = layers.fontMetrics().boundingRect(0, 0, layers.columnWidth(0), 0, Qt.TextFlag.TextWordWrap, text)
+        assert needed.height() <= layers.rowHeight(row)
+
+
 def test_the_whole_scan_is_sharp_only_while_somebody_asks_for_it(app, page):
     gallery = turn_to(app, page, page.gallery)
 

@@ -1,17 +1,19 @@
 """Draws each kind of mark on matplotlib axes."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 from matplotlib.patches import Rectangle
+from matplotlib.text import Annotation
 from matplotlib.transforms import blended_transform_factory
 
 from hepascope.figures import layout, spec
+from hepascope.figures.lettering import SMALL_PT, TEXT_INSET_PT, measure
 from hepascope.figures.palette import INK, ON_PAPER, PAPER
 
-SMALL_PT = 7.0
 # More points than this would make a PDF or SVG slow to open, so they go in as a picture. Text and lines never do.
 MOST_VECTOR_POINTS = 5_000
 
@@ -41,8 +43,8 @@ def marker_style(swatch: spec.Swatch, size: float) -> dict[str, Any]:
     }
 
 
-def draw_mark(axes: Axes, mark: spec.Mark, selected: frozenset[str], measure: layout.Measure) -> None:
-    """Add one mark to axes whose place and limits are already set. `measure` gives a small text's width in points."""
+def draw_mark(axes: Axes, mark: spec.Mark, selected: frozenset[str]) -> None:
+    """Add one mark to axes whose place and limits are already set."""
     match mark:
         case spec.Points():
             _points(axes, mark, selected)
@@ -73,9 +75,9 @@ def draw_mark(axes: Axes, mark: spec.Mark, selected: frozenset[str], measure: la
             corner = (mark.x, mark.y)
             face = to_rgba(edge, mark.fill)
             axes.add_patch(Rectangle(corner, mark.width, mark.height, fc=face, ec=edge, lw=mark.line_width))
-            _text(axes, layout.box_text(mark), measure)
+            _text(axes, layout.box_text(mark))
         case spec.Text():
-            _text(axes, mark, measure)
+            _text(axes, mark)
         case spec.Arrow():
             style = {"arrowstyle": "-|>", "color": colour_of(mark.colour), "lw": 0.8, "shrinkA": 0, "shrinkB": 0}
             axes.annotate("", mark.end, mark.start, arrowprops=style | {"mutation_scale": 7})
@@ -103,7 +105,7 @@ def _rule(axes: Axes, rule: spec.Rule) -> None:
     axes.annotate(
         rule.text,
         (rule.at, 1) if upright else (1, rule.at),
-        (2.5, -1.5) if upright else (-1.5, 1.5),
+        (2.5, -1.5) if upright else (-1.5 - _taken_beside(axes, rule.at), 1.5),
         xycoords=blended_transform_factory(*along),
         textcoords="offset points",
         ha="left" if upright else "right",
@@ -114,6 +116,20 @@ def _rule(axes: Axes, rule: spec.Rule) -> None:
     )
 
 
+def _taken_beside(axes: Axes, y: float) -> float:
+    """How far from the right edge the words of earlier rules reach at this height, in points."""
+    notes = (text for text in axes.texts if isinstance(text, Annotation) and text.get_text())
+    near = (
+        note for note in notes if abs(_in_points(axes, 1, note.xy[1])[1] - _in_points(axes, 1, y)[1]) < SMALL_PT + 1
+    )
+    return max((measure(note.get_text()) - note.xyann[0] + 2 for note in near), default=0)
+
+
+def _in_points(axes: Axes, x: float, y: float) -> np.ndarray:
+    """From the lower left corner of the axes."""
+    return (axes.transData.transform((x, y)) - axes.bbox.p0) * 72 / axes.figure.dpi
+
+
 def _cells(axes: Axes, cells: spec.Cells) -> None:
     opacities = layout.cell_opacities(cells)
     for row, column in np.ndindex(cells.counts.shape):
@@ -122,23 +138,24 @@ def _cells(axes: Axes, cells: spec.Cells) -> None:
         axes.text(column, row, f"{cells.counts[row, column]:,}", ha="center", va="center_baseline", c=colour_of(INK))
 
 
-def _text(axes: Axes, text: spec.Text, measure: layout.Measure) -> None:
-    if not text.text:
+def _text(axes: Axes, text: spec.Text) -> None:
+    """Words are moved to lie within the axes. Those that a zoom has left outside are not written at all."""
+    wide, tall = np.array(axes.bbox.size) * 72 / axes.figure.dpi
+    x, y = _in_points(axes, text.x, text.y)
+    if not text.text or not (-0.5 <= x <= wide + 0.5 and -0.5 <= y <= tall + 0.5):
         return
-    words = text.text
-    if text.width:
-        left, right = axes.get_xlim()
-        width_pt = text.width / abs(right - left) * axes.bbox.width * 72 / axes.figure.dpi
-        words = "\n".join(layout.wrap(words, width_pt / (1.08 if text.bold else 1), measure))
+    length = partial(measure, bold=text.bold)
+    room = text.width / np.ptp(axes.get_xlim()) * wide if text.width else wide
+    lines = layout.wrap(text.text, min(room, wide - 2 * TEXT_INSET_PT), length)
     axes.text(
-        text.x,
-        text.y,
-        words,
+        layout.kept_within(x, max(map(length, lines)), text.anchor[0], (TEXT_INSET_PT, wide - TEXT_INSET_PT)) / wide,
+        y / tall,
+        "\n".join(lines),
+        transform=axes.transAxes,
         ha=("left", "center", "right")[round(text.anchor[0] * 2)],
         va=("top", "center", "bottom")[round(text.anchor[1] * 2)],
         color=colour_of(text.colour),
         fontsize=SMALL_PT,
         fontweight="bold" if text.bold else "normal",
-        clip_on=True,
         bbox={"facecolor": colour_of(PAPER), "linewidth": 0, "pad": 0.2} if text.backed else None,
     )

@@ -1,7 +1,8 @@
 """What the screen and the export must agree on: limits, ticks, legends, line breaks and the look of points."""
 
 import math
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from string import ascii_uppercase
 
@@ -17,6 +18,9 @@ type Measure = Callable[[str], float]
 MARGIN = 0.05
 FADE = 0.28
 HANDLE_SIZE = 7.0
+BOX_TEXT_SHARE = 0.88  # of the box's width
+# Lines break at spaces, but rather not within "n = 10" or "(0.70 to 0.95)".
+_BREAK = re.compile(r"(?<!=) (?!=|(?:to )?[−\d][^ (]*\))")
 
 
 def padded(*values: Numbers) -> Limits:
@@ -112,7 +116,7 @@ def wrap(text: str, width: float, measure: Measure) -> list[str]:
     lines = []
     for paragraph in text.splitlines():
         line = ""
-        for word in paragraph.split(" "):
+        for word in _BREAK.split(paragraph):
             if line and measure(f"{line} {word}") > width:
                 lines.append(line)
                 line = word
@@ -120,10 +124,27 @@ def wrap(text: str, width: float, measure: Measure) -> list[str]:
                 line = f"{line} {word}" if line else word
             while len(line) > 1 and (length := measure(line)) > width:
                 fits = max(1, int(len(line) * width / length) - 1)
-                lines.append(line[:fits])
+                while fits > 1 and measure(line[:fits]) > width:
+                    fits -= 1
+                fits = max(line.rfind(joint, 1, fits) for joint in " –/") + 1 or fits
+                lines.append(line[:fits].rstrip())
                 line = line[fits:]
         lines.append(line)
     return lines
+
+
+def widest_word(texts: Sequence[str], measure: Measure) -> float:
+    return max((measure(word) for text in texts for word in text.split()), default=0)
+
+
+def kept_within(at: float, width: float, anchor: float, span: Limits) -> float:
+    """Where to anchor words of this width, as near `at` as may be, so that they lie within the span."""
+    return max(min(at, span[1] - width * (1 - anchor)), span[0] + width * anchor)
+
+
+def redrawn(draw: Callable[[spec.Room], Panel], share: float = 1.0) -> Panel:
+    """A panel that is drawn anew for each page. Until then it suits this share of two journal columns."""
+    return replace(draw(spec.Room(490 * share, 10.2, lambda text: 3.7 * len(text))), redraw=draw)
 
 
 def legend(panel: Panel) -> tuple[Swatch, ...]:
@@ -156,27 +177,38 @@ def _swatches(mark: spec.Mark) -> tuple[Swatch, ...]:
     return ()
 
 
-def flow(widths: list[float], available: float) -> list[tuple[int, float]]:
-    """The row of each legend entry, and its offset in that row."""
+def set_legend(
+    entries: Sequence[Swatch], width: float, measure: Measure, swatch: float, gap: float
+) -> tuple[list[tuple[Swatch, list[str], int, float]], int]:
+    """Each entry with its lines, its row and its offset in that row; and the number of rows."""
+    labels = [_legend_lines(entry.label, width - swatch, measure) for entry in entries]
     places, row, offset = [], 0, 0.0
-    for width in widths:
-        if offset and offset + width > available:
+    for lines in labels:
+        if offset and offset + swatch + measure(lines[0]) > width:
             row, offset = row + 1, 0.0
         places.append((row, offset))
-        offset += width
-    nearly_a_column = row >= 3 and row >= len(widths) - 2
-    return [(index, 0.0) for index in range(len(widths))] if nearly_a_column else places
+        offset += swatch + measure(lines[0]) + gap
+    if (row >= 3 and row >= len(labels) - 2) or any(len(lines) > 1 for lines in labels):  # one column is tidier
+        places = [(sum(map(len, labels[:index])), 0.0) for index in range(len(labels))]
+    placed = [(entry, lines, *place) for entry, lines, place in zip(entries, labels, places, strict=True)]
+    return placed, places[-1][0] + len(labels[-1]) if places else 0
 
 
-def elide(text: str, width: float, measure: Measure) -> str:
-    """One line no wider than `width`. In "Name: 0.81 (0.70 to 0.90)" the name gives way, so no number is cut."""
-    text = " ".join(text.split("\n"))
-    name, colon, estimate = text.rpartition(": ")
-    name, rest = (name, colon + estimate) if name and measure(f"M…: {estimate}") < width else (text, "")
-    while len(name) > 1 and (length := measure(text)) > width:
-        name = name[: min(len(name) - 1, int(len(name) * width / length) + 1)].rstrip()
-        text = f"{name}…{rest}"
-    return text
+def _legend_lines(label: str, width: float, measure: Measure) -> list[str]:
+    """A "Name: 0.81 (0.70 to 0.90)" that is too long breaks after its name."""
+    label = " ".join(label.split())
+    return wrap(":\n".join(label.rsplit(": ", 1)) if measure(label) > width else label, width, measure) or [""]
+
+
+def shortened(text: str, width: float, most_lines: int, measure: Measure) -> list[str]:
+    """For the screen, which cannot grow. Whole words give way to an ellipsis, so that no number is cut."""
+    lines = wrap(text, width, measure)
+    if len(lines) <= most_lines:
+        return lines
+    words = lines[most_lines - 1].split(" ")
+    while len(words) > 1 and measure(f"{' '.join(words)}…") > width:
+        words.pop()
+    return [*lines[: most_lines - 1], f"{' '.join(words)}…"]
 
 
 def point_swatches(points: Points) -> tuple[Swatch, ...]:
@@ -222,7 +254,7 @@ def cell_opacities(cells: spec.Cells) -> np.ndarray:
 
 
 def box_text(box: spec.Box) -> spec.Text:
-    return spec.Text(box.x + box.width / 2, box.y + box.height / 2, box.text, width=box.width * 0.88)
+    return spec.Text(box.x + box.width / 2, box.y + box.height / 2, box.text, width=box.width * BOX_TEXT_SHARE)
 
 
 def fits_inside(panel: Panel, share_of_width: float, share_of_height: float) -> bool:

@@ -5,7 +5,7 @@ are in the axes' units and sizes in points on paper. Every string is plain text,
 is listed in the legend. Colours come from `palette`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
@@ -246,10 +246,20 @@ NO_AXIS = Axis(hidden=True)
 NO_AXIS_DOWNWARDS = Axis(hidden=True, flipped=True)
 
 
+@dataclass(frozen=True)
+class Room:
+    """A panel's width, the height of a line of its small text, and the width of any such text, all in points."""
+
+    width: float
+    line: float
+    measure: Callable[[str], float]
+
+
 @dataclass(frozen=True, eq=False)
 class Panel:
     """One plot. `note` holds its estimates, under the title. `shape` is its height over its width on paper, unless
-    `equal` gives both axes one scale. `message` stands in for marks where there is nothing to draw, and says why."""
+    `equal` gives both axes one scale. `message` stands in for marks where there is nothing to draw, and says why.
+    A diagram's `redraw` gives its marks, axes and shape anew for the room that it has on a page."""
 
     marks: Sequence[Mark]
     x: Axis = Axis()
@@ -261,12 +271,14 @@ class Panel:
     equal: bool = False
     shape: float = 0.75
     message: str = ""
+    redraw: Callable[[Room], Panel] | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Figure:
-    """Panels fill `columns` columns row by row, and are lettered A, B, C … if there are several. `name` is the stem
-    of its files. `wide` asks for two journal columns. `selected` patients stand out, and the others fade."""
+    """Panels fill `columns` columns row by row, or fewer where those would be too narrow, and are lettered A, B, C …
+    if there are several. `name` is the stem of its files. `wide` asks for two journal columns. `selected` patients
+    stand out, and the others fade."""
 
     name: str
     title: str

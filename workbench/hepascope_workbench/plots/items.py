@@ -147,8 +147,11 @@ class _Words(_InPixels):
 
     def draw(self, painter: QPainter, to_pixels: QTransform) -> None:
         text, look, at = self._text, self._look, to_pixels.map(self._at)
-        width = abs(text.width * to_pixels.m11()) if text.width else np.inf
-        lines = layout.wrap(text.text, width, look.measure_bold if text.bold else look.measure)
+        view, measure = to_pixels.mapRect(self.boundingRect()), look.measure_bold if text.bold else look.measure
+        lines = layout.wrap(text.text, abs(text.width * to_pixels.m11()) if text.width else np.inf, measure)
+        if view.left() <= at.x() + 1 and at.x() - 1 <= view.right():
+            inside = (view.left() + 2, view.right() - 2)
+            at.setX(layout.kept_within(at.x(), max(map(measure, lines)), text.anchor[0], inside))
         flags = Qt.AlignmentFlag
         align = (flags.AlignLeft, flags.AlignHCenter, flags.AlignRight)[round(text.anchor[0] * 2)]
         for number, line in enumerate(lines):

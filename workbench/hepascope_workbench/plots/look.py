@@ -51,7 +51,7 @@ class Look:
             pen.setDashPattern(list(pattern))
         return pen
 
-    def paint_legend_entry(self, painter: QPainter, entry: spec.Swatch, label: str, corner: QPointF) -> None:
+    def paint_legend_entry(self, painter: QPainter, entry: spec.Swatch, lines: list[str], corner: QPointF) -> None:
         x, y = corner.x(), corner.y() + self.line / 2
         length = self.swatch_width - 6
         if entry.dash:
@@ -66,7 +66,8 @@ class Look:
         if not entry.dash and not entry.marker:
             patch = QRectF(x, y - self.line * 0.3, length, self.line * 0.6)
             painter.fillRect(patch, self.colour(entry.colour, entry.opacity))
-        self.write(painter, label, QRectF(x + self.swatch_width, corner.y(), 0, self.line))
+        for row, line in enumerate(lines):
+            self.write(painter, line, QRectF(x + self.swatch_width, corner.y() + row * self.line, 0, self.line))
 
     def write(
         self,

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QGraphicsItem, QStyleOptionGraphicsItem
 
@@ -17,23 +17,20 @@ from hepascope_workbench.plots.look import Look
 TICK = 4
 TALLEST = 1.2  # times the shape that a panel has on paper
 DEEPEST_ZOOM = 1e4
+ASIDE_LINES = 11  # the least width of a note and legend beside their plot, in heights of a line
 
 
 class Legend(pg.GraphicsWidget):
     def __init__(self, parent: QGraphicsItem | None = None) -> None:
         super().__init__(parent)
-        self._entries: list[tuple[spec.Swatch, str, QPointF]] = []
+        self._entries: list[tuple[spec.Swatch, list[str], QPointF]] = []
         self._look: Look | None = None
 
     def fill(self, entries: Sequence[spec.Swatch], width: float, look: Look) -> float:
         """Set the entries in rows of the given width, and return their height."""
-        labels = [layout.elide(entry.label, width - look.swatch_width, look.measure) for entry in entries]
-        places = layout.flow(
-            [look.swatch_width + look.measure(label) + look.line for label in labels], width + look.line
-        )
-        corners = [QPointF(offset, row * look.line) for row, offset in places]
-        self._entries, self._look = list(zip(entries, labels, corners, strict=True)), look
-        height = (places[-1][0] + 1) * look.line if places else 0
+        placed, rows = layout.set_legend(entries, width, look.measure, look.swatch_width, look.line)
+        self._entries = [(entry, lines, QPointF(offset, row * look.line)) for entry, lines, row, offset in placed]
+        self._look, height = look, rows * look.line
         self.resize(width, height)
         self.update()
         return height
@@ -62,9 +59,13 @@ class PanelItem(pg.GraphicsWidget):
         self._look = look
         self._heading = ""
         self._entries: Sequence[spec.Swatch] = ()
-        self._header: list[tuple[str, bool]] = []
+        self._title: list[str] = []
+        self._note: list[str] = []
+        self._note_corner = QPointF()
+        self._aside = False
+        self._y_label: list[str] = []
         self._home = ((0.0, 1.0), (0.0, 1.0))
-        self._left = self._tick_height = 0.0
+        self._tick_height = 0.0
         self._shape = 1.0
         self._alone = True
         self._drawn: list[tuple[spec.Mark, list[QGraphicsItem]]] = []
@@ -135,40 +136,61 @@ class PanelItem(pg.GraphicsWidget):
         if not self.zoomed:
             return self.panel
         x, y = self._spans()
-        return replace(self.panel, x=replace(self.panel.x, limits=x), y=replace(self.panel.y, limits=y))
+        return replace(self.panel, x=replace(self.panel.x, limits=x), y=replace(self.panel.y, limits=y), redraw=None)
 
     def _spans(self) -> list[layout.Limits]:
         pairs = zip((self.panel.x, self.panel.y), self.box.viewRange(), strict=True)
         return [(10**low, 10**high) if axis.log else (low, high) for axis, (low, high) in pairs]
 
-    def header_height(self, width: float) -> float:
-        """Break the title and note into lines of this width."""
-        look = self._look
-        self._header = [(line, True) for line in layout.wrap(self._heading, width, look.measure_bold)]
-        self._header += [(line, False) for line in layout.wrap(self.panel.note, width, look.measure)]
-        return sum(look.line + 4 * bold for _, bold in self._header) + look.line / 2
+    def header_height(self, size: QSizeF) -> float:
+        """Break the title and note into lines for a cell of this size. In a wide cell of a grid, the note stands
+        beside a square plot, which can then be larger."""
+        look, panel = self._look, self.panel
+        self._title = layout.wrap(self._heading, size.width(), look.measure_bold)
+        title = len(self._title) * (look.line + 4) + look.line / 2
+        spare = size.width() - self._margin(size.width()) - (size.height() - title - self._below(1)) / self._shape
+        self._aside = panel.equal and not (self._alone or panel.x.hidden) and spare >= (ASIDE_LINES + 1) * look.line
+        self._note = layout.wrap(panel.note, spare - look.line if self._aside else size.width(), look.measure)
+        return title + (0 if self._aside else len(self._note) * look.line)
+
+    def _margin(self, cell_width: float, label_lines: int = 1) -> float:
+        look, axis = self._look, self.panel.y
+        names = [look.measure(text) for _, text in layout.ticks(axis, self._home[1], 10)]
+        widest = min(max([*names, look.measure("0.000")]), cell_width * 0.42)
+        return 0 if axis.hidden else widest + TICK + 6 + look.line * label_lines * bool(axis.label)
+
+    def _below(self, name_lines: int) -> float:
+        axis = self.panel.x
+        return 0 if axis.hidden else TICK + self._look.line * (name_lines + bool(axis.label)) + 4
 
     def place(self, cell: QRectF, header: float) -> float:
         """Fill the cell, or as much of it as equal axes allow, and return the height that took."""
-        look, panel = self._look, self.panel
+        look, label = self._look, self.panel.y.label
         self.setGeometry(cell)
-        names = [look.measure(text) for _, text in layout.ticks(panel.y, self._home[1], 10)]
-        widest = min(max([*names, look.measure("0.000")]), cell.width() * 0.42)
-        self._left = 0 if panel.y.hidden else widest + TICK + 6 + look.line * bool(panel.y.label)
-        width = max(cell.width() - self._left - (0 if panel.x.hidden else look.line * 0.8), 20)
-        rows = [len(self._name_lines(name, width / len(panel.x.names))) for name in panel.x.names]
-        self._tick_height = TICK + look.line * max(rows, default=1)
-        below = 0 if panel.x.hidden else self._tick_height + look.line * bool(panel.x.label) + 4
+        for lines in (1, 2):
+            bottom = self._place(cell, header, self._margin(cell.width(), lines))
+            room = self.box.geometry().height() + look.line / 2
+            if look.measure(label) <= room:
+                break
+        self._y_label = layout.shortened(label, room, 2, look.measure)
+        self.update()
+        return bottom
+
+    def _place(self, cell: QRectF, header: float, margin: float) -> float:
+        look, panel = self._look, self.panel
+        width = max(cell.width() - margin - (0 if panel.x.hidden else look.line * 0.8), 20)
+        rows = max((len(self._name_lines(name, width / len(panel.x.names))) for name in panel.x.names), default=1)
+        self._tick_height, below = TICK + look.line * rows, self._below(rows)
         height = max(cell.height() - header - below, 20)
         tallest = max(width * self._shape * TALLEST, len(panel.y.names) * look.line * 4.5)
 
         entry_width = max((look.swatch_width + look.measure(entry.label) for entry in self._entries), default=0) + 2
         side = min(width, height / self._shape) if panel.equal else width
         inside = layout.fits_inside(panel, entry_width / side, len(self._entries) * look.line / height)
-        beside = not inside and panel.equal and width - side > entry_width + look.line
-        indent = self._left if entry_width <= width else 0
-        room = entry_width if inside or beside else cell.width() - indent
-        legend_height = self._legend.fill(self._entries, room, look)
+        beside = not inside and (self._aside or (panel.equal and width - side > entry_width + look.line))
+        indent = margin if entry_width <= width else 0
+        room = min(entry_width, cell.width() - margin - side - look.line) if beside else cell.width() - indent
+        legend_height = self._legend.fill(self._entries, entry_width if inside else room, look)
         if legend_height and not inside and not beside:
             height = max(height - legend_height - 4, 20)
         if panel.equal:
@@ -176,29 +198,31 @@ class PanelItem(pg.GraphicsWidget):
             height = width * self._shape
         if not self._alone or panel.y.names or panel.y.hidden:
             height = min(height, tallest)
-        left = (cell.width() - width) / 2 if panel.x.hidden and panel.y.hidden else self._left
+        left = (cell.width() - width) / 2 if panel.x.hidden and panel.y.hidden else margin
         plot = QRectF(round(left), round(header), round(width), round(height))
         self.box.setGeometry(plot)
+        aside = QPointF(plot.right() + look.line, plot.top())
+        self._note_corner = aside if self._aside else QPointF(0, len(self._title) * (look.line + 4))
         if inside:
-            x = plot.left() + 8 if "left" in panel.legend else plot.right() - room - 2
+            x = plot.left() + 8 if "left" in panel.legend else plot.right() - entry_width - 2
             self._legend.setPos(x, plot.top() if "upper" in panel.legend else plot.bottom() - legend_height - 5)
         elif beside:
-            self._legend.setPos(plot.right() + look.line, plot.top())
+            self._legend.setPos(aside + QPointF(0, (len(self._note) + 0.4) * look.line * self._aside))
         else:
             self._legend.setPos(indent, plot.bottom() + below + 2)
-        self.update()
         return max(plot.bottom() + below, self._legend.y() + legend_height)
 
-    def _name_lines(self, name: str, width: float) -> list[str]:
-        return layout.wrap(name, max(width - 2, 20), self._look.measure)[:3]
+    def _name_lines(self, name: str, width: float, most: int = 3) -> list[str]:
+        return layout.shortened(name, max(width - 2, 20), most, self._look.measure)
 
     def paint(self, painter: QPainter, option: QStyleOptionGraphicsItem, *_: object) -> None:
-        look, plot, top = self._look, self.box.geometry(), 0.0
+        look, plot = self._look, self.box.geometry()
         if plot.adjusted(2, 0, 0, -2).contains(option.exposedRect) and not self.panel.message:
             return  # only the hover ring has moved
-        for line, bold in self._header:
-            look.write(painter, line, QRectF(0, top, 0, look.line + 2 * bold), bold=bold)
-            top += look.line + 4 * bold
+        for row, line in enumerate(self._title):
+            look.write(painter, line, QRectF(0, row * (look.line + 4), 0, look.line + 2), bold=True)
+        for row, line in enumerate(self._note):
+            look.write(painter, line, QRectF(0, row * look.line, 0, look.line).translated(self._note_corner))
         message = "\n".join(layout.wrap(self.panel.message, min(plot.width(), 32 * look.line), look.measure))
         look.write(painter, message, plot, Qt.AlignmentFlag.AlignHCenter, colour=look.muted)
         x_span, y_span = self._spans()
@@ -220,22 +244,23 @@ class PanelItem(pg.GraphicsWidget):
                 look.write(painter, line, QRectF(x, plot.bottom() + TICK + row * look.line, 0, look.line), centred)
         room = 2 * min(plot.center().x(), self.width() - plot.center().x())
         place = QRectF(plot.left(), plot.bottom() + self._tick_height + 1, plot.width(), look.line)
-        look.write(painter, layout.elide(axis.label, room, look.measure), place, centred)
+        look.write(painter, "".join(self._name_lines(axis.label, room, 1)), place, centred)
 
     def _paint_y_axis(self, painter: QPainter, plot: QRectF, span: layout.Limits) -> None:
         look, axis = self._look, self.panel.y
         ticks = layout.ticks(axis, span, min(round(plot.height() / look.line / (3 if self.panel.equal else 2.3)), 9))
         places = self.in_scene([], [at for at, _ in ticks])[1] - self.y()
+        most_lines = max(round(plot.height() / max(len(ticks), 1) / look.line), 1)
         painter.setPen(look.pen(MUTED))
         painter.drawLine(plot.bottomLeft(), plot.topLeft())
         for y, (_, text) in zip(places, ticks, strict=True):
             painter.setPen(look.pen(MUTED))
             painter.drawLine(QPointF(plot.left() - TICK, y), QPointF(plot.left(), y))
-            name = "\n".join(self._name_lines(text, self.width() * 0.42 + 2))
+            name = "\n".join(self._name_lines(text, self.width() * 0.42 + 2, most_lines))
             look.write(painter, name, QRectF(plot.left() - TICK - 3, y, 0, 0), Qt.AlignmentFlag.AlignRight)
         painter.save()
         painter.translate(0, plot.center().y())
         painter.rotate(-90)
-        label = layout.elide(axis.label, plot.height() + 3 * look.line, look.measure)
-        look.write(painter, label, QRectF(0, 0, 0, look.line), Qt.AlignmentFlag.AlignHCenter)
+        for row, line in enumerate(self._y_label):
+            look.write(painter, line, QRectF(0, row * look.line, 0, look.line), Qt.AlignmentFlag.AlignHCenter)
         painter.restore()

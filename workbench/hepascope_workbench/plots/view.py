@@ -1,12 +1,11 @@
 """Draws any figure with pyqtgraph, and says what the user points at."""
 
-import math
 from dataclasses import replace
 from itertools import batched
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt, Signal
+from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, QSizeF, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPolygonF, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QApplication, QGraphicsEllipseItem, QGraphicsPolygonItem, QWidget
 
@@ -124,27 +123,32 @@ class FigureView(pg.GraphicsView):
             area.setBottom(area.bottom() - legend_height - 4)
         if not self.figure or not self.panels:
             return
-        rows = list(batched(self.panels, self._columns(self.figure, area), strict=False))
-        width = max((area.width() + edge) / len(rows[0]) - edge, 40)
-        height = max((area.height() + edge) / len(rows) - edge, 40)
+        bottom = self._place_panels(area, edge, self._columns(self.figure, area, edge))
+        self._legend.setPos(area.left() + indent, bottom + 4)
+
+    def _place_panels(self, area: QRectF, gap: float, columns: int) -> float:
+        """Returns where the last row ends."""
+        rows = list(batched(self.panels, columns, strict=False))
+        width = max((area.width() + gap) / len(rows[0]) - gap, 40)
+        height = max((area.height() + gap) / len(rows) - gap, 40)
         top = area.top()
         for row in rows:
-            header = max(item.header_height(width) for item in row)
-            cells = [QRectF(area.left() + column * (width + edge), top, width, height) for column in range(len(row))]
-            top += max(item.place(cell, header) for item, cell in zip(row, cells, strict=True)) + edge
-        self._legend.setPos(area.left() + indent, top - edge + 4)
+            header = max(item.header_height(QSizeF(width, height)) for item in row)
+            cells = [QRectF(area.left() + column * (width + gap), top, width, height) for column in range(len(row))]
+            top += max(item.place(cell, header) for item, cell in zip(row, cells, strict=True)) + gap
+        return top - gap
 
-    def _columns(self, figure: spec.Figure, area: QRectF) -> int:
+    def _columns(self, figure: spec.Figure, area: QRectF, gap: float) -> int:
         """The figure's own, unless a grid of square panels would be much larger in another arrangement."""
-        count, line = len(figure.panels), self._look.line
-        if count < 3 or not all(panel.equal or panel.message for panel in figure.panels):
+        squares = [item for item in self.panels if item.panel.equal]
+        if len(self.panels) < 3 or not squares or not all(panel.equal or panel.message for panel in figure.panels):
             return figure.columns
 
         def side(columns: int) -> float:
-            room = min(area.width() / columns - 5 * line, area.height() / math.ceil(count / columns) - 9 * line)
-            return room * (1.2 if columns == figure.columns else 1)
+            self._place_panels(area, gap, columns)
+            return min(item.box.geometry().width() for item in squares) * (1.2 if columns == figure.columns else 1)
 
-        return max(range(1, count + 1), key=side)
+        return max(range(1, len(self.panels) + 1), key=side)
 
     def changeEvent(self, event: QEvent) -> None:
         super().changeEvent(event)

@@ -80,7 +80,7 @@ def bland_altman_panel(results: Results) -> Panel:
     low, high = layout.padded(means)
     return Panel(
         marks,
-        Axis(with_unit("Mean of the two", results.unit), limits=(low, high + 0.13 * (high - low))),
+        Axis(with_unit("Mean of the two", results.unit), limits=(low, high + 0.2 * (high - low))),
         Axis(with_unit("Measured − predicted", results.unit)),
         title="Bland-Altman",
         note=note,

@@ -1,13 +1,15 @@
 """Figures that show the scans themselves: the ROI, the extremes of the cohort, and how RF lines are read."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from PIL import Image, ImageFilter
 
 from hepascope.cohort.sources import open_source
 from hepascope.errors import HepascopeError
-from hepascope.figures import palette, spec
+from hepascope.figures import layout, palette, spec
+from hepascope.figures.boxes import traces_into_boxes
 from hepascope.figures.pictures import Tile, picture_panel
 from hepascope.figures.results.cases import Results
 from hepascope.figures.spec import Axis, Figure, Line, Mark, Panel, Picture
@@ -172,42 +174,15 @@ def vote_figure(results: Results) -> Figure:
     cases = replace(results, by_scan=True).cases(task=None if results.is_number else results.run.target.tasks[question])
     score = float(cases.prediction[cases.scans == scan][0])
     count = min(lines.shape[1], protocol.samples.lines)
-    marks: list[Mark] = []
-    for row, number in enumerate(np.linspace(0, lines.shape[1] - 1, LINES_DRAWN).round().astype(int)):
-        y = 3 + 5.5 * row
-        marks += [
-            spec.Text(0, y, f"Line {number + 1}", anchor=(0, 0.5)),
-            Line(
-                np.linspace(8, 38, len(lines)),
-                y + 2.2 * np.clip(lines[:, number], -1.2, 1.2),
-                colour=palette.INK,
-                width=0.3,
-            ),
-            spec.Arrow((39, y), (44, y)),
-            spec.Arrow((56, y), (61, y)),
-        ]
+    drawn = np.linspace(0, lines.shape[1] - 1, LINES_DRAWN).round().astype(int)
+    traces = {f"Line {number + 1}": np.clip(lines[:, number], -1.2, 1.2) for number in drawn}
     if results.is_number:
         rule, outcome = "Mean", f"{results.axis_title('Predicted')}\n{score:.{results.digits}f}"
     else:
         rule = "Share that vote positive" if protocol.model.line_score == "vote" else "Mean probability"
         called = "positive" if score >= cases.threshold[cases.scans == scan][0] else "negative"
         outcome = f"Score for {results.questions[question]}: {score:.2f}\nCalled {called}"
-    marks += [
-        spec.Box(44, 0.5, 12, 27, text="Network, applied to each line", colour=palette.BLUE, fill=0.08),
-        spec.Box(
-            61,
-            0.5,
-            15,
-            27,
-            text=f"{rule}, over {count:,} {'of its ' * (count < lines.shape[1])}lines",
-            colour=palette.BLUE,
-            fill=0.08,
-        ),
-        spec.Arrow((76, 14), (81, 14)),
-        spec.Box(81, 9, 18.5, 10, text=outcome, colour=palette.BLUE, fill=0.08),
-    ]
-    panel = Panel(
-        marks, replace(spec.NO_AXIS, limits=(0, 100)), replace(spec.NO_AXIS_DOWNWARDS, limits=(0, 28)), shape=0.28
-    )
+    pooling = f"{rule}, over {count:,} {'of its ' * (count < lines.shape[1])}lines"
+    panel = layout.redrawn(partial(traces_into_boxes, traces, ("Network, applied to each line", pooling, outcome)))
     caption = f"How a frame is scored, shown with {LINES_DRAWN} lines of a held-out frame and the score that it got."
     return Figure("vote", "From lines to a frame's score", [panel], caption=caption, wide=True)
