@@ -133,14 +133,14 @@ def test_a_stopped_run_counts_only_the_folds_that_it_scored(results):
     assert "2 of its 3 folds (20 patients) went unscored" in sets.note
 
 
-@pytest.mark.parametrize(("best", "useful", "shown"), [(3, (), "≥F3"), (1, (3, 4), "≥F3"), (1, (1, 2, 3), "≥F2")])
-def test_the_headline_is_for_a_threshold_that_the_verdict_names(results, best, useful, shown):
+@pytest.mark.parametrize(("best", "useful", "shown"), [(3, (), "≥F3"), (1, (3, 4), "≥F4")])
+def test_the_headlines_threshold_does_not_follow_the_result(results, best, useful, shown):
     run = results(STAGES).run
     lows = {f">=F{stage}": 0.9 if stage in useful else 0.7 if stage == best else 0.6 for stage in range(1, 5)}
     figures = {task: {"auc": Estimate(value=0.95, low=low, high=0.99, p=0.001)} for task, low in lows.items()}
     run.record.verdict = judge(figures, run.target, run.protocol.verdict)
     assert shown in run.verdict.sentence
-    assert {headline.measure for headline in headlines(results_of(run))} == {f"AUC for {shown}"}
+    assert {headline.measure for headline in headlines(results_of(run))} == {"AUC for ≥F2"}
 
 
 def test_a_network_whose_parameters_were_not_counted_shows_no_count(results):

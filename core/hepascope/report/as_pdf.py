@@ -17,7 +17,7 @@ from reportlab.lib.units import mm
 from reportlab.pdfbase import pdfmetrics
 from reportlab.pdfbase.ttfonts import TTFError, TTFont
 
-from hepascope.figures.page import font_families
+from hepascope.figures.lettering import font_families
 from hepascope.figures.sizes import default_width_mm
 from hepascope.figures.spec import Figure
 from hepascope.figures.tables import Bullets, Heading, Part, Table

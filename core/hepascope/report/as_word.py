@@ -13,7 +13,7 @@ from docx.oxml.ns import qn
 from docx.shared import Mm, Pt, RGBColor
 from PIL import Image
 
-from hepascope.figures.page import measure
+from hepascope.figures.lettering import measure
 from hepascope.figures.sizes import default_width_mm
 from hepascope.figures.spec import Figure
 from hepascope.figures.tables import Bullets, Heading, Table

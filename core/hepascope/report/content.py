@@ -119,9 +119,10 @@ def _summary(results: Results) -> str:
     own, *trivial = headlines(results)
     found = own.value.estimate.text(own.value.digits)
     against = "".join(f", against {other.value} for always predicting the {other.title.lower()}" for other in trivial)
+    several = " That threshold was fixed beforehand; the verdict weighs them all." * (len(results.run.target.tasks) > 1)
     return (
         f"We asked whether the scans predict {results.quantity}. In {results.sample_text}, the model's {own.measure} "
-        f"was {found[0].lower()}{found[1:]}{against}. Brackets hold 95% confidence intervals."
+        f"was {found[0].lower()}{found[1:]}{against}.{several} Brackets hold 95% confidence intervals."
     )
 
 

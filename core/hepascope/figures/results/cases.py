@@ -1,6 +1,5 @@
 """A run's held-out predictions as arrays, at the level and for the model that the user is looking at."""
 
-import re
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -150,11 +149,8 @@ class Results:
 
     @property
     def usual_question(self) -> int:
-        """One that the verdict names, so that what stands beside it agrees. Of several, significant fibrosis."""
-        own = self.run.verdict.sentence.partition("; yet ")[0] if self.run.verdict else ""  # the rest is a baseline's
-        named = [name for name in self.questions if re.search(rf"\) for {re.escape(name)}(?!\w)", own)]
-        among = named or self.questions
-        return self.questions.index("≥F2" if "≥F2" in among else among[0])
+        """Significant fibrosis, if the run asks about it. Going by the result would flatter the model."""
+        return self.questions.index("≥F2") if "≥F2" in self.questions else 0
 
     def answers(self, question: int, model: str | None = None) -> Cases:
         """Cases whose truth is 0 or 1."""
