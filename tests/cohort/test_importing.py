@@ -11,8 +11,10 @@ import pytest
 import scan_files as make
 from hepascope.cohort import editing, file_reading, parallel, reading
 from hepascope.cohort.importing import import_folder
+from hepascope.cohort.questions import ImportRefused
 from hepascope.cohort.sources import SourceMissing, missing_sources, open_source, relocate
 from hepascope.errors import Stopped
+from hepascope.formats.profiles import ScannerProfile
 from hepascope.jobs.progress import Progress
 from hepascope.project import scans
 from hepascope.project.database import ProjectError
@@ -123,20 +125,35 @@ def test_a_replaced_file_is_never_shown_as_the_old_scan(filled):
     assert filled.load(SHEET).imported == 0
 
 
-def test_a_picture_that_is_exported_again_keeps_its_exclusion_and_its_roi(study):
+@pytest.mark.parametrize("with_sheet", [True, False])
+def test_a_picture_that_is_exported_again_keeps_what_the_user_did(study, with_sheet):
     project, roi = study.project, Roi(x=2, y=3, width=20, height=20)
     for name in "abc":
         study.dicom(name, name)
-    study.load()
+    text = "file,patient,stage,swv | a,A,F1,1.1 | b,B,F0,1.2 | c,C,F2,1.3"
+    study.load(text)
+    editing.label_edit(project, "stage", [study.id_of("b")], "F4").do()
+    editing.patient_edit(project, [study.id_of("b")], "B2").do()
     project.scans.set_excluded([study.id_of("a")], "No consent.")
     project.rois.draw({study.id_of("b"): roi})
     for name in "ab":
         study.dicom(name, name, StudyDescription="Exported again")
-    result = study.load()
+    result = study.load(text if with_sheet else None)
     newest = {source.file: project.scans.get(scan_id) for scan_id, source in sorted(project.scans.sources().items())}
     assert result.imported == 2 and "Excluded 1 new scan, whose picture you had excluded before." in result.notes
     assert [newest[name].excluded for name in "abc"] == ["No consent.", None, None]
-    assert project.rois.get(newest["b"].id) == roi
+    assert project.rois.get(heir := newest["b"].id) == roi
+    assert project.scans.source(heir).patient == "B2"
+    assert [project.labels.values(name)[heir] for name in ("stage", "swv")] == [4, 1.2]
+
+
+def test_one_probe_is_not_given_to_files_of_several_formats(study):
+    study.put("a.npy", make.npy(make.echoes()))
+    study.put("b.mat", make.mat(rf=make.echoes(seed=1)))
+    convex = ScannerProfile(sampling_hz=15e6, probe="convex", radius_mm=10, span_degrees=140)
+    with pytest.raises(ImportRefused, match="2 formats"):
+        import_folder(study.project, study.folder, profile=convex)
+    assert import_folder(study.project, study.folder, profile=ScannerProfile(sampling_hz=15e6)).imported == 2
 
 
 def test_a_renamed_folder_is_found_by_itself_and_a_distant_one_when_shown(filled):

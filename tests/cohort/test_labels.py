@@ -182,7 +182,12 @@ def test_impossible_and_ambiguous_numbers_stay_empty(three):
 
 @pytest.mark.parametrize(
     ("name", "cells"),
-    [("FibroScan kPa", ("999", "7", "21")), ("BMI", ("0", "24", "31")), ("platelets", ("-99", "150", "90"))],
+    [
+        ("FibroScan kPa", ("999", "7", "21")),
+        ("BMI", ("0", "24", "31")),
+        ("platelets", ("-99", "150", "90")),
+        ("diabetes", ("9", "0", "1")),
+    ],
 )
 def test_a_code_for_no_value_is_asked_about(three, name, cells):
     [question] = three.load(sheet(name, *cells)).questions
@@ -190,6 +195,7 @@ def test_a_code_for_no_value_is_asked_about(three, name, cells):
     assert (question.cell, values(three, label)) == (cells[0], [None, *map(float, cells[1:])])
     if name == "platelets":
         assert three.load(sheet(name, *cells), values={"-99": "-99"}).questions == []
+        assert three.relabel(sheet(name, *cells)).questions == []
         assert values(three, label)[0] == -99
 
 
@@ -208,6 +214,9 @@ def test_a_value_among_its_like_is_no_code(three, name, cells):
         ("smooth", "nodular"),
         ("non-HCC", "HCC"),
         ("≤5%", ">5%"),
+        ("none", "mild"),
+        ("nofibrosis", "fibrosis"),
+        ("pre-cirrhotic", "F4"),
     ],
 )
 def test_the_graver_of_two_classes_is_the_positive(three, classes):
@@ -218,6 +227,7 @@ def test_the_graver_of_two_classes_is_the_positive(three, classes):
 def test_the_positive_class_is_asked_about_and_the_answer_lasts(three):
     text = sheet("diagnosis", "NASH", "simple steatosis", "NASH")
     [question] = three.load(text).questions
+    assert three.relabel(text).questions == [question]
     assert question.option == "--positive diagnosis=NASH|'simple steatosis'"
     editing.label_edit(three.project, "diagnosis", [three.id_of("c.png")], "simple steatosis").do()
     for answers in ({"positive": {"Diagnosis": "nash"}}, {}):
@@ -228,6 +238,34 @@ def test_the_positive_class_is_asked_about_and_the_answer_lasts(three):
         assert values(three, "diagnosis") == ["NASH", "simple steatosis", "simple steatosis"]
     with pytest.raises(LabelError, match="cannot be the positive class"):
         three.relabel(text, positive={"diagnosis": "cirrhosis"})
+
+
+@pytest.mark.parametrize("with_sheet", [True, False])
+def test_a_corrected_stage_holds_for_a_scan_that_joins_the_exam(study, with_sheet):
+    study.pictures("P1/a.png", "P1/b.png")
+    study.load(text := "patient,stage | P1,F0")
+    editing.label_edit(study.project, "stage", [study.id_of("P1/a.png")], "F4").do()
+    study.pictures("P1/c.png")
+    study.load(text if with_sheet else None, "folder")
+    assert study.relabel(text).changes == []
+    assert list(study.column("stage").values()) == ["F4"] * 3
+
+
+def test_findings_of_two_words_are_classes_and_possible_names_are_asked_about_once(study):
+    def text(batch):
+        cells = ["fatty liver,Jane Doe", "normal liver,John Roe"]
+        return "file,patient,liver,seen by | " + " | ".join(
+            f"{batch}{n}.png,{batch}{n},{cells[n % 2]}" for n in range(4)
+        )
+
+    study.pictures(*(f"a{n}.png" for n in range(4)))
+    assert [question.column for question in study.load(text("a")).questions] == ["seen by"]
+    assert study.project.labels.get("liver").classes == ("normal liver", "fatty liver")
+    study.load(text("a"), columns={"seen by": "category"}, positive={"seen by": "Jane Doe"})
+    study.folder = study.root / "second batch"
+    study.pictures(*(f"b{n}.png" for n in range(4)))
+    assert study.load(text("b")).questions == []
+    assert study.column("seen_by")["b1.png"] == "John Roe"
 
 
 def test_numbers_and_names_that_may_identify_people_stay_out(three):

@@ -60,6 +60,17 @@ def shown(table, column):
     return [table.scans.index(row, column).data() for row in range(table.scans.rowCount())]
 
 
+def test_the_columns_tab_swaps_two_classes(app, study):
+    page = app.open(study.root / "project")
+    app.window.take_drop([study.folder, study.sheet("file,patient,class | a,1,lean | b,1,lean | c,2,fatty")])
+    app.settle()
+    pick(app, page.preview.columns, 2, "Make lean the positive class")
+    assert "The positive class is lean." in page.preview.columns.rows[2][3]
+    page.go.click()
+    app.settle()
+    assert app.session.project.labels.get("class").classes == ("fatty", "lean")
+
+
 def test_drop_check_answer_and_import(app, study):
     study.put("bad.dcm", b"nothing")
     page = app.open(study.root / "project")

@@ -53,7 +53,7 @@ class ImportResult:
                     "column": column.name,
                     "meaning": column.meaning,
                     "why": column.why,
-                    "label": column.label and column.label.model_dump(exclude={"column", "meaning"}),
+                    "label": column.label and column.label.model_dump(exclude={"column", "meaning", "positive_chosen"}),
                 }
                 for column in self.columns
             ],
@@ -144,10 +144,10 @@ def carry_out(
             for (position, _), scan_id in zip(new, added, strict=True):
                 scan_ids[position].append(scan_id)
             _update_known(project, plan, profile)
-            apply_labels(project.labels, plan.updates, scan_ids)
             if search:
                 search.save(project, added)
                 notes += take_over(project, added, plan.superseded)
+            apply_labels(project.labels, plan.updates, scan_ids)
             reads = (item.reading for item in plan.items if item.reading and new_frames(item))
             ahead = {(read.content_hash, f.index): f.look_ahead for read in reads for f in read.frames if f.look_ahead}
             keep_look_ahead(project, ahead)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from hepascope.cohort.label_sheet import LabelColumn, LabelSheet
@@ -41,14 +42,13 @@ class Target:
 
 @dataclass
 class LabelUpdate:
-    """Values are by the target's position until new scans have ids; `recoded` and `kept` are by scan id."""
+    """Values are by the target's position until new scans have ids; `kept` is by scan id."""
 
     label: Label
     replaces: list[str] = field(default_factory=list)  # labels that were an earlier reading of the same column
     values: dict[int, Value | None] = field(default_factory=dict)
     answered: set[int] = field(default_factory=set)
-    recoded: dict[int, Value | None] = field(default_factory=dict)
-    recoded_corrections: dict[int, Value | None] = field(default_factory=dict)
+    recoded_from: Label | None = None  # the project's definition, if its classes differ
     kept: set[int] = field(default_factory=set)  # scans whose value stays
     changes: list[Change] = field(default_factory=list)
     conflicts: list[int] = field(default_factory=list)  # targets whose rows disagree
@@ -101,18 +101,16 @@ def apply_labels(store: LabelStore, updates: Sequence[LabelUpdate], scan_ids: Se
     for update in updates:
         label = update.label
         store.define(label)
-        if update.recoded:
-            store.assign(
-                label.name,
-                update.recoded | dict.fromkeys(update.recoded_corrections.keys() - update.recoded),
-                update.recoded_corrections,
-                label.level,
-            )
+        if old := update.recoded_from:
+            corrections = _recoded(store.corrections(label.name), old, label)
+            held = dict.fromkeys(corrections) | _recoded(store.values(label.name), old, label)
+            store.assign(label.name, held, corrections, label.level)
+        corrections = store.corrections(label.name)
         values: dict[int, Value | None] = {}
         answered: dict[int, Value | None] = {}
         for position, value in update.values.items():
             for scan_id in scan_ids[position]:
-                if scan_id not in update.kept:
+                if scan_id not in update.kept and (scan_id, value) not in corrections.items():
                     values[scan_id] = value
                     if position in update.answered:
                         answered[scan_id] = None  # the same sheet without the answer leaves it be
@@ -150,12 +148,13 @@ def _is_by_exam(update: LabelUpdate, targets: Sequence[Target], by_file: bool) -
     return not by_file or update.label.kind == "stage" or any(len(values) > 1 for values in exams.values())
 
 
-def _recoded(value: Value, old: Label, new: Label) -> Value | None:
-    """None for a class that the new label lacks."""
-    try:
-        return parse_value(new, old.text(value))
-    except LabelError:
-        return None
+def _recoded(values: Mapping[int, Value | None], old: Label, new: Label) -> dict[int, Value | None]:
+    """The same classes under another definition, and None for one that it lacks."""
+    meanings: dict[Value | None, Value | None] = {}
+    for value in set(values.values()):
+        with suppress(LabelError):
+            meanings[value] = None if value is None else parse_value(new, old.text(value))
+    return {scan_id: meanings.get(value) for scan_id, value in values.items()}
 
 
 def _compare(update: LabelUpdate, store: LabelStore, old: Label | None, targets: Sequence[Target]) -> None:
@@ -166,10 +165,8 @@ def _compare(update: LabelUpdate, store: LabelStore, old: Label | None, targets:
     if update.replaces:
         now, corrections = {}, {}
     elif old and (old.kind, old.classes) != (label.kind, label.classes):  # as when a third class joins two
-        now = update.recoded = {scan_id: parse_value(label, text) for scan_id, text in texts.items()}
-        corrections = update.recoded_corrections = {
-            scan_id: None if value is None else _recoded(value, old, label) for scan_id, value in corrections.items()
-        }
+        update.recoded_from = old
+        now, corrections = _recoded(now, old, label), _recoded(corrections, old, label)
     for position, value in update.values.items():
         target = targets[position]
         for scan_id in target.scan_ids:

@@ -132,9 +132,10 @@ def understand(
         for column in _qualified(whole, columns):
             old, texts = before.get(column_key(column.name), (None, ()))
             reading = by_itself = meanings.read_meaning(column, context, patients)
+            asked_before = remember or reading.choices in (("number", "ignore"), ("category", "ignore"))
             if answer := answers.meaning_of(column.name):
                 reading = Reading("ignore" if answer in KEYS else answer)
-            elif old and old.meaning and (not column.filled or (remember and old.instead_of == reading.meaning)):
+            elif old and old.meaning and (not column.filled or (asked_before and old.instead_of == reading.meaning)):
                 reading = Reading(old.meaning)
             if reading.choices:
                 text = f"What is in the column “{column.name}”? {reading.why}"
@@ -246,6 +247,7 @@ def _add_label(
             for row in rows:
                 values[row] = value
     codes = missing_codes(column, values) if label.kind == "number" else set()
+    codes = {code for code in codes if label.text(code) not in texts}  # the project has taken those as values
     for cell, rows in rows_of.items():
         if values[rows[0]] in codes and (rows := [row for row in rows if typed[row] not in readings]):
             where = _where([sheet.lines[row] for row in rows])
@@ -261,10 +263,11 @@ def _add_label(
 def _ordered(label: Label, old: Label | None, answers: Answers, questions: list[Question]) -> Label:
     """Two classes keep the order that the project has, unless the user names the positive one."""
     if positive := answers.positive_of(label.column):
-        return with_positive(label, positive)
+        return with_positive(label, positive).model_copy(update={"positive_chosen": True})
+    by_words = label
     if old and label.kind == "binary" and {*map(category_key, old.classes)} == {*map(category_key, label.classes)}:
-        return with_positive(label, old.classes[1])
-    if leaves_positive_open(label):
+        label = with_positive(label, old.classes[1]).model_copy(update={"positive_chosen": old.positive_chosen})
+    if not label.positive_chosen and (leaves_positive_open(label) or label.classes != by_words.classes):
         text = f"Which class of “{label.column}” is the positive one? Until you say, it is {label.classes[1]}."
         questions.append(Question("positive", text, label.column, choices={name: name for name in label.classes}))
     return label

@@ -59,6 +59,7 @@ _POSITIVE = re.compile(r"cirrho|malignant|abnormal|severe|advanced|significant|h
 _NO_OUTCOME = re.compile(
     r"(^|_)(sex|gender|site|cent(re|er)|hospital|scanner|vendor|probe|device|origin|split|operator|lobe|side)(_|$)"
 )
+_SLIGHT = re.compile(r"(low|mild|early|minimal|compensated)\b")
 # What statistics programs have users type for a value that is missing.
 _MISSING_CODE = re.compile(r"-1|-9+|99+|88[89]+")
 _NEVER_ZERO = re.compile(r"\b(bmi|weight|height|waist|platelets?|plt|albumin|creatinine|inr|alt|ast|cap)\b")
@@ -102,7 +103,9 @@ def define_label(column: Column, meaning: str, other_texts: Iterable[str] = ()) 
 
 
 def _gravity(text: str) -> int:
-    if _SURELY_NEGATIVE.match(text) or text.startswith(("non", "<", "≤")):
+    if _SURELY_NEGATIVE.match(text) and not _SLIGHT.match(text):
+        return -1
+    if _SLIGHT.match(text) or re.match(r"non|no(?=fibro|cirrho|steato|disease)|pre(?!sen)|[<≤]", text):
         return 0
     return 2 if _POSITIVE.search(text) else 1
 
@@ -142,6 +145,7 @@ def missing_codes(column: Column, values: Iterable[Value | None]) -> set[float]:
     numbers = {value for value in values if isinstance(value, float)}
     codes = {value for value in numbers if _MISSING_CODE.fullmatch(f"{value:g}")}
     codes |= numbers & {0} if _NEVER_ZERO.search(column.words) else set()
+    codes |= numbers & {9} if numbers - codes <= {0, 1, 2, 3, 9} else set()  # among grades
     if not (rest := numbers - codes):
         return set()
     return {code for code in codes if code > 2 * max(rest) > 0 or code <= 0 <= min(rest) or code < 5 * min(rest) < 0}

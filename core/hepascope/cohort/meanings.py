@@ -60,6 +60,8 @@ _PERSONAL = re.compile(
 )
 _STAFF = re.compile(r"(^|_)(physician|doctor|consultant|referrer|referring|gp)(_|$)")
 _NUMBERING = re.compile(r".*_(id|no|nr|num|number|code|ref)|(chart|case|file|episode|encounter|specimen|lab)")
+_COUNT = re.compile(r"\b(platelets?|plt|thrombo\w*|wbc|count|load|dna|rna|copies)\b")
+_FINDING = re.compile(r"fibro|cirrho|steato|hepat|liver|fatty|disease|\b(no|not|normal|mild|severe|grade|stage)\b")
 _HARMLESS_NAME = re.compile(r"(site|scanner|centre|center|hospital|class|label|probe|device|model|group)_name")
 _FREE_TEXT = re.compile(r"(^|_)(notes?|comments?|remarks?|description|report|history|bemerkung(en)?)(_|$)")
 _CATEGORY = re.compile(
@@ -246,7 +248,9 @@ def read_meaning(column: Column, context: Context, patients: Sequence[str]) -> R
         if _CATEGORY.search(key) or categories <= {"yes", "no", "y", "n", "true", "false"}:
             return Reading("category")
         people = {patient for patient, cell in zip(patients, column.cells, strict=False) if cell}
-        if 2 * len(categories) <= len(people) and not any(map(is_personal_name, filled)):
+        if 2 * len(categories) <= len(people):
+            if any(is_personal_name(text) and not _FINDING.search(text) for text in categories):
+                return Reading("ignore", "Its words may be people's names.", ("category", "ignore"))
             return Reading("category")
     return Reading("ignore", "Text that few patients share may identify them.")
 
@@ -256,6 +260,7 @@ def _may_number_people(column: Column, quantities: Sequence[Quantity], patients:
     if (
         column.unit
         or "/" in column.name
+        or _COUNT.search(column.words)
         or any(one.unit or one.value < 0 or not one.value.is_integer() for one in quantities)
     ):
         return False

@@ -14,6 +14,8 @@ from hepascope.cohort.patients import id_key
 from hepascope.cohort.questions import Answers, ImportRefused
 from hepascope.cohort.reading import FolderReading
 from hepascope.cohort.summaries import counted
+from hepascope.formats.profiles import ScannerProfile
+from hepascope.formats.scan import ScanInfo
 from hepascope.formats.sheets import Sheet
 from hepascope.project.project import Project
 from hepascope.project.scans import UNKNOWN_PATIENT, Source
@@ -81,6 +83,7 @@ def plan_import(
         plan.items = known_items(records, sources)
     if not plan.items:
         raise ImportRefused(_why_nothing(reading))
+    _refuse_one_probe_for_all(plan)
     plan.notes += _reading_notes(plan)
     if sheet:
         remember = any(item.records for item in plan.items)
@@ -103,6 +106,16 @@ def plan_import(
         _list_unmatched(project, plan, plan.sheet, owners)
     plan.notes += _joining_notes(project, plan, sources)
     return plan
+
+
+def _refuse_one_probe_for_all(plan: ImportPlan) -> None:
+    if plan.reading and plan.reading.profile and ScannerProfile.model_validate_json(plan.reading.profile).probe:
+        infos = map(ScanInfo.model_validate_json, {item.reading.info_json for item in plan.items if item.reading})
+        if len(formats := sorted({info.format for info in infos if info.rf})) > 1:
+            raise ImportRefused(
+                f"These RF files come in {len(formats)} formats ({', '.join(formats)}), and the scanner profile would "
+                "give them all one probe. Import each scanner's files on their own, or all of them without a profile."
+            )
 
 
 def _reading_notes(plan: ImportPlan) -> list[str]:

@@ -1,6 +1,7 @@
-"""What a new scan takes over from an earlier one that shows the same picture, as after a second export."""
+"""What a new scan takes over from earlier ones: of its exam, or with its picture, as after a second export."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 from itertools import compress
 
 import numpy as np
@@ -12,13 +13,14 @@ from hepascope.project.reasons import EXTRA_COPY, FILE_CHANGED
 
 
 def take_over(project: Project, added: Collection[int], replaced: Collection[int]) -> list[str]:
-    """An excluded picture stays excluded, and one whose file was `replaced` keeps the user's ROI. Gives notes."""
-    new, excluded = set(added), set[int]()
-    successions = _successions(project, new, replaced) if replaced else []
-    for old, heir in successions:
-        if (placement := project.rois.placement(old)) and placement.users_own:
-            project.rois.save({heir: placement})
-    for copies in (*successions, *project.scans.copy_sets()):
+    """Pass on what the user did to the `replaced` scans and to the exams, before any sheet applies. Gives notes."""
+    new = set(added)
+    forebears = _forebears(project, new, replaced) if replaced else {}
+    for heir, old in forebears.items():
+        _pass_on_settings(project, old, heir)
+    _pass_on_labels(project, new, forebears)
+    excluded = set[int]()
+    for copies in (*forebears.items(), *project.scans.copy_sets()):
         heirs, earlier = new.intersection(copies), [scan_id for scan_id in copies if scan_id not in new]
         if heirs and earlier:
             reasons = [r for r in project.scans.exclusions(earlier).values() if r not in (EXTRA_COPY, FILE_CHANGED)]
@@ -28,15 +30,46 @@ def take_over(project: Project, added: Collection[int], replaced: Collection[int
     return [f"Excluded {counted(len(excluded), 'new scan')}, whose picture you had excluded before."] * bool(excluded)
 
 
-def _successions(project: Project, new: set[int], replaced: Collection[int]) -> list[tuple[int, int]]:
-    """Each replaced scan with the new one that has its file, frame, size and picture."""
+def _forebears(project: Project, new: set[int], replaced: Collection[int]) -> dict[int, int]:
+    """For a new scan, the replaced one that had its file, frame, size and picture."""
     sources, patterns = project.scans.sources([*new, *replaced]), project.scans.fingerprints()
     places = {
         record.id: (sources[record.id].path, record.frame, record.info.rows, record.info.columns)
-        for record in project.scans.all()
-        if record.id in sources and record.id in patterns
+        for record in project.scans.some(sources.keys() & patterns.keys())
     }
     latest = {places[old]: old for old in sorted(replaced) if old in places}
-    pairs = [(latest[places[heir]], heir) for heir in new if places.get(heir) in latest]
-    olds, heirs = (np.frombuffer(b"".join(patterns[pair[side]] for pair in pairs), FINGERPRINT) for side in (0, 1))
-    return list(compress(pairs, (olds["pixels"] == heirs["pixels"]) | same_picture(olds, heirs))) if pairs else []
+    pairs = [(heir, latest[places[heir]]) for heir in new if places.get(heir) in latest]
+    heirs, olds = (np.frombuffer(b"".join(patterns[pair[side]] for pair in pairs), FINGERPRINT) for side in (0, 1))
+    return dict(compress(pairs, (olds["pixels"] == heirs["pixels"]) | same_picture(olds, heirs))) if pairs else {}
+
+
+def _pass_on_settings(project: Project, old: int, heir: int) -> None:
+    """The ROI, the scale, and the patient unless the new file or sheet names another than before."""
+    scans = project.scans
+    if (placement := project.rois.placement(old)) and placement.users_own:
+        project.rois.save({heir: placement})
+    if (info := scans.get(old).info).calibrated_by == "hand" and not scans.get(heir).info.mm_per_pixel:
+        scans.set_info([heir], info)
+    was, now = (scans.sources([scan_id])[scan_id] for scan_id in (old, heir))
+    if was.patient not in ("", now.patient) and now.imported_patient in (
+        "",
+        was.imported_patient,
+        was.stated.patient_id,
+    ):
+        scans.set_sources({heir: replace(was, stamp=now.stamp, stated=now.stated)})
+
+
+def _pass_on_labels(project: Project, new: set[int], forebears: Mapping[int, int]) -> None:
+    """A scan takes its forebear's values, and else the corrections of its exam's labels."""
+    store = project.labels
+    for label in store.all():
+        corrections, givers = store.corrections(label.name), dict[int, int]()
+        for mates in store.exam_mates(corrections).values() if label.level == "exam" else ():
+            earlier = [scan_id for scan_id in mates if scan_id not in new]
+            if corrections.keys() >= set(earlier) and len(set(store.values(label.name, earlier).values())) <= 1:
+                givers |= dict.fromkeys(new.intersection(mates), earlier[0])
+        if givers := givers | dict(forebears):
+            values = store.values(label.name, givers.values())
+            taken = {heir: old for heir, old in givers.items() if old in values or old in corrections}
+            corrected = {heir: corrections[old] for heir, old in taken.items() if old in corrections}
+            store.assign(label.name, {heir: values.get(old) for heir, old in taken.items()}, corrected, label.level)

@@ -36,6 +36,7 @@ class Label(BaseModel):
     column: str = ""  # the sheet's column, as typed
     meaning: str = ""  # how that column was read: a key of `cohort.meanings.MEANINGS`
     instead_of: str = ""  # if the user gave that meaning, the one that the column would have had
+    positive_chosen: bool = False  # the user named the positive one of two classes
     conversion: str = ""  # the formula, where the sheet had another unit
 
     def text(self, value: Value) -> str:
@@ -110,7 +111,8 @@ class LabelStore:
                 values = {i: values[exam] for exam, ids in self._scans_of(_AMONG, values).items() for i in ids}
             before, replaced = self.values(name, values), self.corrections(name)
             from_sheet = {scan_id: replaced.get(scan_id, before.get(scan_id)) for scan_id in values}
-            self.assign(name, values, {i: value for i, value in from_sheet.items() if value != values[i]}, level)
+            corrections = {i: value for i, value in from_sheet.items() if value != values[i]}
+            self.assign(name, values, corrections, level if level == "exam" else self.get(name).level)
 
     def assign(
         self, name: str, values: Mapping[int, Value | None], corrections: Mapping[int, Value | None], level: Level

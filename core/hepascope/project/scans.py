@@ -118,6 +118,10 @@ class ScanStore:
             return found[0]
         raise ProjectError(f"Scan {scan_code(scan_id)} is no longer in this project. Import it again to see it.")
 
+    def some(self, scan_ids: Iterable[int]) -> list[ScanRecord]:
+        """Those of them that are still there."""
+        return self._select(f"WHERE scans.id {_AMONG}", [json.dumps(list(scan_ids))])
+
     def with_content(self, content_hash: str) -> list[ScanRecord]:
         """The scans made from one file, or from its exact copies."""
         return self._select("WHERE content_hash = ?", [content_hash])

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from hepascope.cohort.duplicates import scans_like
-from hepascope.cohort.label_values import classes_agree, liver_stiffnesses
+from hepascope.cohort.label_values import category_key, classes_agree, liver_stiffnesses
 from hepascope.formats.scan import KIND_NAMES
 from hepascope.jobs.opening import open_executor
 from hepascope.jobs.progress import Progress
@@ -124,9 +124,14 @@ def _matching_label(project: Project, model: SavedModel, name: str | None) -> La
         theirs, ours = (", ".join(x.classes) or f"a number in {x.unit or 'no unit'}" for x in (wanted, label))
         raise ModelError(f"The model predicts {theirs}, but {label.name} is {ours}. Choose a label of the same kind.")
     if wanted.kind == "binary" and not classes_agree(wanted, label):
+        if list(map(category_key, wanted.classes)) == list(map(category_key, label.classes[::-1])):
+            raise ModelError(
+                f"The model's positive class is {wanted.classes[1]}, and that of {label.name} is {label.classes[1]}. "
+                f"Apply the label sheet again with {label.classes[0]} as the positive (--positive)."
+            )
         raise ModelError(
             f"The model tells {wanted.classes[0]} from {wanted.classes[1]}, but {label.name} is "
             f"{' or '.join(label.classes)}, which leaves open which is which. "
-            "Import the label again in the model's words, with the same positive class."
+            "Import the label again in the model's words."
         )
     return label

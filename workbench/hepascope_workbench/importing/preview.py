@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QLineEdit, QTabWidget, QWidget
 
 from hepascope.cohort.meanings import MEANINGS
 from hepascope.cohort.questions import Answers, Question
+from hepascope.project.labels import Label
 from hepascope_workbench.importing.choices import ChoiceTable
 from hepascope_workbench.widgets.basics import column, holder, label
 from hepascope_workbench.widgets.dialogs import Dialog
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 type Rows = Sequence[Sequence[str]]
 
-TYPE_IT = "\0typed"
+TYPE_IT, POSITIVE = "\0typed", "\0positive"
 # The tabs that only list things: title, what the list means, and its header.
 LISTS = {
     "changes": (
@@ -91,7 +92,8 @@ class Preview(QTabWidget):
                 [one.name, "" if one.name in doubtful else MEANINGS[one.meaning], ",  ".join(one.examples), one.outcome]
                 for one in sheet.columns
             ]
-        self.columns.show_choices(("Column", "Meaning", "For example", "In the project"), rows, [MEANINGS] * len(rows))
+        menus = [MEANINGS | _swapping(one.label) for one in sheet.columns] if sheet else [MEANINGS] * len(rows)
+        self.columns.show_choices(("Column", "Meaning", "For example", "In the project"), rows, menus)
         self.columns.setColumnWidth(2, min(self.columns.columnWidth(2), self.fontMetrics().averageCharWidth() * 32))
         self._title(self.columns, len(rows), 0)
 
@@ -121,7 +123,8 @@ class Preview(QTabWidget):
         self.setTabVisible(self._tabs[table], bool(rows))
 
     def _on_meaning(self, row: int, meaning: str) -> None:
-        self.answered.emit(Question("column", "", self.columns.rows[row][0]), meaning)
+        question = Question("positive" if meaning.startswith(POSITIVE) else "column", "", self.columns.rows[row][0])
+        self.answered.emit(question, meaning.removeprefix(POSITIVE))
 
     def _on_answer(self, row: int, answer: str) -> None:
         question = self._shown[row]
@@ -133,6 +136,12 @@ class Preview(QTabWidget):
                 return
             answer = field.text()
         self.answered.emit(question, answer)
+
+
+def _swapping(binary: Label | None) -> dict[str, str]:
+    if binary is None or binary.kind != "binary":
+        return {}
+    return {POSITIVE + binary.classes[0]: f"Make {binary.classes[0]} the positive class"}
 
 
 def _key(question: Question) -> tuple[str, str, str]:

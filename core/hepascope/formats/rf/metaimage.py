@@ -146,9 +146,13 @@ def _add_spacing(
 ) -> tuple[dict[str, Any], tuple[str, ...]]:
     step_mm, pitch_mm = spacing_mm
     stated = {"probe": "linear", "line_pitch_mm": pitch_mm} | stated
-    if "sampling_hz" in stated or profile.sampling_hz:
+    if "sampling_hz" in stated:
         return stated, notes
     speed = profile.sound_speed_m_s or RfGeometry().sound_speed_m_s
+    if profile.sampling_hz:
+        implied = 500 * speed / step_mm
+        note = f"The given sampling rate counts, though the spacing of the samples suggests {implied / 1e6:.3g} MHz."
+        return stated, (*notes, *[note] * (not math.isclose(implied, profile.sampling_hz, rel_tol=0.05)))
     note = f"The sampling rate follows from the {step_mm:g} mm between samples, at {speed:g} m/s."
     return stated | {"sampling_hz": 500 * speed / step_mm}, (*notes, note)
 
