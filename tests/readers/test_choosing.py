@@ -1,3 +1,4 @@
+import re
 from collections import Counter, defaultdict
 
 import numpy as np
@@ -9,7 +10,8 @@ from hepascope.cohort.velocities import exam_quality
 from hepascope.readers.creating import create_study, reject_scans
 from hepascope.readers.design import Design, StudyError
 from hepascope.readers.issuing import write_packages
-from hepascope.readers.pictures import Cut, canvas_for
+from hepascope.readers.pictures import Cut, canvas_for, cut_of
+from hepascope.roi.shapes import RoiError
 from hepascope.simulate.cohorts import write_rf_cohort
 from hepascope.simulate.settings import SMALL
 
@@ -118,6 +120,31 @@ def test_whole_scans_need_signing_off_and_the_first_package_freezes_the_design(m
     write_packages(study.sign_off([replacement]), tmp_path)
     with pytest.raises(StudyError, match="frozen"):
         reject_scans(study, [replacement])
+
+
+def test_a_draft_with_changed_cases_is_not_issued_and_a_frozen_study_names_them(cohort, make, tmp_path):
+    def change(study):
+        excluded, removed, corrected, *_ = study.definition.cases
+        cohort.scans.set_excluded(excluded.scans, "No consent.")
+        cohort.scans.remove(removed.scans)
+        cohort.labels.set_values("swv", "exam", {cohort.scans.get(corrected.scans[0]).exam_id: 1.5})
+        gone = " and ".join(sorted((excluded.patient, removed.patient)))
+        return f"excluded or removed for {gone} after .* swv changed for {corrected.patient} after"
+
+    draft = make(cases=6)
+    with pytest.raises(StudyError, match=change(draft)):
+        write_packages(draft, tmp_path / "out")
+    assert not (tmp_path / "out").exists() and not draft.reloaded().frozen
+    study = create_study(cohort, draft.design, draft.readers, replacing_study=draft)
+    assert write_packages(study, tmp_path).caution == ""
+    assert re.search(change(study), write_packages(study.reloaded(), tmp_path).caution)
+
+
+def test_a_whole_scan_under_a_colour_map_is_not_shown(project, shared):
+    import_folder(project, shared / "data/dicom", patients_from="file")
+    painted = next(i for i, source in project.scans.sources().items() if source.file == "echo_rgb_planar.dcm")
+    with pytest.raises(RoiError, match="colour map"):
+        cut_of(project, project.scans.get(painted), None)
 
 
 def test_rf_is_shown_as_bmode(project, tmp_path):

@@ -175,7 +175,7 @@ def analyse(
         result = analysis.analyse(found := load_study(opened, study), run)
         found = analysis.look_at_results(found, while_open=while_open)
         files = exporting.export_study(found, result, out, progress) if out else []
-    sentence, cautions = describing.result_text(found, result), describing.cautions(found, result)
+        sentence, cautions = describing.result_text(found, result), describing.cautions(found, result)
     lines = [sentence, *cautions]
     for table in reporting.tables(found, result, names=True):
         rows = [list(table.header), *table.texts()]
@@ -219,7 +219,9 @@ def _write(study: Study, out: Path, round_number: int | None, about: str, as_jso
         written = write_packages(study, out.expanduser().resolve(), round_number, progress)
     lines = [about, "Send each reader their own page (.html), or their package if they have Hepascope:"]
     lines += [f"  {path}" for path in sorted(written.pages + written.packages)]
-    answer(as_json, {"study": study.id, **asdict(written)}, "\n".join(lines + written.waiting))
+    answer(
+        as_json, {"study": study.id, **asdict(written)}, "\n".join([*lines, *written.waiting, written.caution]).strip()
+    )
 
 
 def _ask_for_review(study: Study, folder: Path, about: str, as_json: bool) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable
 
 import numpy as np
 
+from hepascope.cohort.label_values import liver_stiffnesses
 from hepascope.cohort.placement import place_rois
 from hepascope.cohort.sources import SourceMissing
 from hepascope.files import replacing
@@ -33,7 +34,8 @@ MAX_PIXELS = MAX_BYTES * 3 // 4  # in one package; a browser has to hold its pag
 def truth_labels(project: Project) -> list[Label]:
     """The labels that have a low and a high: stiffness first, as in the paper, and then stages."""
     labels = [label for label in project.labels.all() if label.kind != "category"]
-    return sorted(labels, key=lambda label: (label.unit != "m/s", label.unit != "kPa", label.kind != "stage"))
+    first = liver_stiffnesses(labels)
+    return first + sorted((label for label in labels if label not in first), key=lambda label: label.kind != "stage")
 
 
 def create_study(

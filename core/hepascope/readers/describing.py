@@ -2,6 +2,7 @@
 
 from hepascope.figures.words import counted, listed
 from hepascope.readers.analysis import Analysis, Difference
+from hepascope.readers.changes import caution_about
 from hepascope.readers.design import Design
 from hepascope.readers.study import Study
 from hepascope.readers.wording import subject_of, value_text
@@ -130,6 +131,7 @@ def cautions(study: Study, analysis: Analysis) -> list[str]:
         "Extreme cases are easier than a clinic's, so these figures overstate accuracy in practice."
         if study.design.selection == "extremes"
         else "",
+        caution_about(study),
         "Reading is still open, so these results are provisional." if study.still_reading else "",
         f"The researcher looked at results {counted(definition.early_looks, 'time')} while reading was open."
         if definition.early_looks

@@ -16,6 +16,7 @@ from hepascope.jobs.progress import Progress
 from hepascope.project.scans import scan_code
 from hepascope.project.studies import PackageRow
 from hepascope.readers import wording
+from hepascope.readers.changes import caution_about, changes_to
 from hepascope.readers.design import StudyError
 from hepascope.readers.package import SUFFIX, Item, Manifest, Package, png_of, write_package
 from hepascope.readers.study import KEY, SECONDS_A_DAY, Assignment, Definition, Showing, Study
@@ -32,6 +33,7 @@ class Written:
     packages: list[Path]
     pages: list[Path]
     waiting: list[str]
+    caution: str = ""
 
 
 def new_code() -> str:
@@ -107,6 +109,8 @@ def assign(study: Study, reader: int, round_number: int) -> Assignment:
             raise StudyError(why)
         if known := current.assignment(reader, round_number):
             return known
+        if not current.frozen and (changes := changes_to(current)):
+            raise StudyError(f"{changes} Edit the study or make a new one, which chooses them again.")
         assignment = Assignment(new_code(), reader, round_number, draw_key(study.definition, round_number))
         key = KEY.dump_json(assignment.key).decode()
         study.store.add_package(PackageRow(assignment.id, study.id, reader, round_number, key))
@@ -159,7 +163,7 @@ def write_packages(
     study: Study, folder: Path, round_number: int | None = None, progress: Progress | None = None
 ) -> Written:
     """Each reader's package and page, by default for the round that they have reached. Writing again gives the same."""
-    written = Written([], [], [])
+    written = Written([], [], [], caution_about(study))
     for reader in (progress or Progress()).track(range(1, len(study.readers) + 1), "Writing", len(study.readers)):
         due = round_number or next_round(study, reader)
         if why := why_not_yet(study, reader, due):

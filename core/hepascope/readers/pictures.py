@@ -12,6 +12,8 @@ from hepascope.project.project import Project
 from hepascope.project.scans import ScanRecord
 from hepascope.readers.package import MAX_SIDE
 from hepascope.roi.extraction import extract, masked_picture
+from hepascope.roi.placement import Flag
+from hepascope.roi.screen import Screen
 from hepascope.roi.shapes import Roi, RoiError
 
 SMALLEST_SHARE = 0.6  # of the lower quartile of widths or heights; one ROI below it would shrink every case
@@ -52,6 +54,8 @@ def cut_of(project: Project, record: ScanRecord, roi: Roi | None) -> Cut:
         region = extract(info, frame, roi)
         pixels, scale, aspect = region.pixels, region.mm_per_pixel, info.pixel_aspect
     elif info.kind == "bmode":
+        if Screen(frame).is_painted_over:
+            raise RoiError(Flag.ELASTOGRAM.sentence)
         pixels, scale, aspect = _trimmed(masked_picture(info, frame)), info.mm_per_pixel, info.pixel_aspect
     else:
         picture = picture_of(info, frame)

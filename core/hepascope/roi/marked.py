@@ -18,9 +18,7 @@ def place_all_as_marked(screens: Sequence[Screen]) -> list[Placement | None]:
     """The same for several. One step for all of them keeps its code in the processor's cache."""
     Screen.survey(screens)
     placements: dict[Screen, Placement] = {
-        screen: judged(None, "box", {Flag.ELASTOGRAM: 1})
-        for screen in screens
-        if screen.colour_map and not screen.plain_pane
+        screen: judged(None, "box", {Flag.ELASTOGRAM: 1}) for screen in screens if screen.is_painted_over
     }
     boxes = [(screen, _box(screen)) for screen in screens if screen not in placements]
     placed = [(screen, roi, box) for screen, box in boxes if (roi := _roi(screen, box))]

@@ -155,6 +155,11 @@ class Screen:
                 return self.bounds_of(cells)
         return None
 
+    @property
+    def is_painted_over(self) -> bool:
+        """Whether a colour map covers the tissue, with no plain pane beside it."""
+        return bool(self.colour_map and not self.plain_pane)
+
     def paints_over(self, roi: Roi) -> bool:
         """Whether a colour map covers more of an ROI than could be filled in."""
         return self.colour_map is not None and bool(self.coloured(roi)[roi.mask()].mean() > MAX_COLOUR_SHARE)

@@ -20,6 +20,7 @@ from hepascope.jobs.opening import open_for_scoring
 from hepascope.jobs.progress import Progress
 from hepascope.learning.tasks import SaliencyTask
 from hepascope.roi.extraction import RoiPixels, extract
+from hepascope.roi.placement import Flag
 from hepascope.roi.placing import place
 from hepascope.roi.shapes import Roi
 from hepascope.runs.ensembles import Scored, score
@@ -168,7 +169,8 @@ def _read_one(plan: Preparation, training_set: TrainingSet, profile: ScannerProf
         )
     frame = scan.frame(0)
     if not (placement := place(info, frame, plan.finder, rf_liver=plan.rf_liver)).roi:
-        raise ModelError(f"{placement.reason} Import it into a project, draw its ROI, and score the model there.")
+        remedy = "Import it into a project, draw its ROI, and score the model there."
+        raise ModelError(f"{placement.reason} {'Score a grey scan.' if Flag.ELASTOGRAM in placement.flags else remedy}")
     roi = roi_for(info, placement, plan.depth_mm)
     pixels = extract(info, frame, roi)
     warnings = training_set.warnings(info, pixels, plan)

@@ -61,7 +61,7 @@ class Findings(QObject):
         self.table = TableCard(session, "Results")
         self.tables = holder(column(row(self.which_table, None), (self.table, 1), gap=8))
         self.case_grid = FigureCard(session)
-        self.case_grid.view.clicked.connect(lambda pick: session.go("scans", scan_id=int(pick.key.lstrip("S"))))
+        self.case_grid.view.clicked.connect(lambda pick: session.show_scan(int(pick.key.lstrip("S"))))
         self.cases = holder(column(self.case_grid))
         for tab in (self._results, self.tables, self.cases):
             tab.setContentsMargins(0, 10, 0, 0)

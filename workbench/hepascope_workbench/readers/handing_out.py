@@ -146,7 +146,8 @@ class HandingOut(QWidget):
                 f"Written to {folder}. Send each reader their own .html page, which needs only a browser, "
                 "or their .hepastudy package if they have Hepascope."
             )
-            self.news.say("\n".join([text, *written.waiting]), "warning" if written.waiting else "good")
+            warnings = list(filter(None, [*written.waiting, written.caution]))
+            self.news.say("\n".join([text, *warnings]), "warning" if warnings else "good")
 
         study = self.study
         if folder := ask.folder(self, "Folder for the Readers' Packages"):

@@ -9,7 +9,6 @@ from PySide6.QtGui import QImage, QPixmap
 from PySide6.QtWidgets import QLabel, QLayout
 
 from hepascope.figures.spec import Axis, Figure
-from hepascope.project.database import ProjectError
 from hepascope_workbench.plots.cards import FigureCard
 from hepascope_workbench.plots.picking import Pick
 from hepascope_workbench.plots.view import FigureView
@@ -75,13 +74,7 @@ class Link(QObject):
 
     def open_scan(self, key: str) -> None:
         if place := self.places.get(key):
-            try:
-                self.session.project.scans.get(place.id)
-            except ProjectError as removed:
-                self.session.notify(str(removed))
-                return
-            self.session.current_scan = place.id
-            self.session.go("scans", scan_id=place.id)
+            self.session.show_scan(place.id)
 
     def other_figures(self) -> Sequence[Figure]:
         from hepascope.figures.results.catalogue import figures_of

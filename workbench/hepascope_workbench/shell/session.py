@@ -13,6 +13,7 @@ from hepascope.errors import Stopped
 from hepascope.jobs.imports import take_turns_importing
 from hepascope.jobs.progress import Progress
 from hepascope.jobs.worker import Job, Worker
+from hepascope.project.database import ProjectError
 from hepascope.project.project import Project
 
 CHANGE_INTERVAL_MS = 30
@@ -148,6 +149,16 @@ class Session(QObject):
     def go(self, page: str, **wanted: Any) -> None:
         """Turn to a page and pass `wanted` to its `show_item`: `go("scans", scan_id=7)`, `go("results", run_id=2)`."""
         self.page_wanted.emit(page, wanted)
+
+    def show_scan(self, scan_id: int) -> None:
+        """Turn to a scan that a run or a study names, unless it has been removed since."""
+        try:
+            self.project.scans.get(scan_id)
+        except ProjectError as removed:
+            self.notify(str(removed))
+        else:
+            self.current_scan = scan_id
+            self.go("scans", scan_id=scan_id)
 
     def notify(self, text: str) -> None:
         """Confirm something in passing, such as a saved file."""
