@@ -43,8 +43,8 @@ class ParameterMap:
     @property
     def limits(self) -> tuple[float, float]:
         """A colour range that holds nine values in ten."""
-        low, high = np.nanpercentile(self.values, (5, 95)).tolist()
-        return low, max(min(high, self.estimator.highest_colour), low + 1e-3)
+        low, middle, high = np.nanpercentile(self.values, (5, 50, 95)).tolist()
+        return low, max(min(high, max(self.estimator.highest_colour, 2 * middle)), low + 1e-3)
 
     def median_in(self, bounds: tuple[int, int, int, int]) -> float | None:
         """Over x, y, width, height of the source."""
