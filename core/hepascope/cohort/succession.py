@@ -16,8 +16,8 @@ def take_over(project: Project, added: Collection[int], replaced: Collection[int
     """Pass on what the user did to the `replaced` scans and to the exams, before any sheet applies. Gives notes."""
     new = set(added)
     forebears = _forebears(project, new, replaced) if replaced else {}
-    for heir, old in forebears.items():
-        _pass_on_settings(project, old, heir)
+    if forebears:
+        _pass_on_settings(project, forebears)
     _pass_on_labels(project, new, forebears)
     excluded = set[int]()
     for copies in (*forebears.items(), *project.scans.copy_sets()):
@@ -43,20 +43,19 @@ def _forebears(project: Project, new: set[int], replaced: Collection[int]) -> di
     return dict(compress(pairs, (olds["pixels"] == heirs["pixels"]) | same_picture(olds, heirs))) if pairs else {}
 
 
-def _pass_on_settings(project: Project, old: int, heir: int) -> None:
+def _pass_on_settings(project: Project, forebears: Mapping[int, int]) -> None:
     """The ROI, the scale, and the patient unless the new file or sheet names another than before."""
-    scans = project.scans
-    if (placement := project.rois.placement(old)) and placement.users_own:
-        project.rois.save({heir: placement})
-    if (info := scans.get(old).info).calibrated_by == "hand" and not scans.get(heir).info.mm_per_pixel:
-        scans.set_info([heir], info)
-    was, now = (scans.sources([scan_id])[scan_id] for scan_id in (old, heir))
-    if was.patient not in ("", now.patient) and now.imported_patient in (
-        "",
-        was.imported_patient,
-        was.stated.patient_id,
-    ):
-        scans.set_sources({heir: replace(was, stamp=now.stamp, stated=now.stated)})
+    scans, ids, placements = project.scans, [*forebears, *forebears.values()], project.rois.placements()
+    infos, sources, moved = {record.id: record.info for record in scans.some(ids)}, scans.sources(ids), {}
+    project.rois.save({heir: own for heir, old in forebears.items() if (own := placements.get(old)) and own.users_own})
+    for heir, old in forebears.items():
+        if infos[old].calibrated_by == "hand" and not infos[heir].mm_per_pixel:
+            scans.set_info([heir], infos[old])
+        was, now = sources[old], sources[heir]
+        as_before = now.imported_patient in ("", was.imported_patient, was.stated.patient_id)
+        if as_before and was.patient not in ("", now.patient):
+            moved[heir] = replace(was, stamp=now.stamp, stated=now.stated)
+    scans.set_sources(moved)
 
 
 def _pass_on_labels(project: Project, new: set[int], forebears: Mapping[int, int]) -> None:

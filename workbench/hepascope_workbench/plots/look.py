@@ -1,5 +1,7 @@
 """Turns a figure's colours, dashes and markers into Qt's, for the window's present theme and font."""
 
+from functools import lru_cache
+
 from pyqtgraph.graphicsItems.ScatterPlotItem import Symbols
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter, QPalette, QPen, QTransform
@@ -11,6 +13,7 @@ SYMBOLS = dict(zip(spec.MARKERS, ("o", "s", "t1", "d", "t", "+", "x"), strict=Tr
 # A figure's small text is 7 points on paper, in lines of a little over 9.
 _PAPER_LINE_PT = 9.5
 _LIFT_IN_THE_DARK = 0.2  # towards white
+MEASURED_TEXTS = 1024  # trying several arrangements measures the same words again and again
 
 
 class Look:
@@ -28,8 +31,8 @@ class Look:
         self.small = QFont(self.font)
         if self.font.pointSizeF() > 0:
             self.small.setPointSizeF(self.font.pointSizeF() * 0.9)
-        self.measure = QFontMetricsF(self.small).horizontalAdvance
-        self.measure_bold = QFontMetricsF(self.bold).horizontalAdvance
+        self.measure = lru_cache(MEASURED_TEXTS)(QFontMetricsF(self.small).horizontalAdvance)
+        self.measure_bold = lru_cache(MEASURED_TEXTS)(QFontMetricsF(self.bold).horizontalAdvance)
         self.line = QFontMetricsF(self.small).height() + 1
         self.pixels_per_point = self.line / _PAPER_LINE_PT
         self.swatch_width = 1.7 * self.line

@@ -1,5 +1,6 @@
 """Draws any figure with pyqtgraph, and says what the user points at."""
 
+import math
 from dataclasses import replace
 from itertools import batched
 
@@ -148,7 +149,8 @@ class FigureView(pg.GraphicsView):
             self._place_panels(area, gap, columns)
             return min(item.box.geometry().width() for item in squares) * (1.2 if columns == figure.columns else 1)
 
-        return max(range(1, len(self.panels) + 1), key=side)
+        count = len(self.panels)
+        return max(sorted({figure.columns, *(math.ceil(count / rows) for rows in range(1, count + 1))}), key=side)
 
     def changeEvent(self, event: QEvent) -> None:
         super().changeEvent(event)
