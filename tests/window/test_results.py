@@ -11,7 +11,9 @@ from PySide6.QtWidgets import QApplication
 from finished_runs import SEARCH, STAGES, VELOCITY, finished_runs
 from hepascope.cohort.importing import import_folder
 from hepascope.figures import spec
+from hepascope.jobs.progress import Progress
 from hepascope.project.project import Project
+from hepascope.runs.controls import run_control
 from hepascope.simulate.cohorts import write_bmode_cohort
 from hepascope.simulate.settings import SMALL
 from hepascope_workbench.plots.view import FigureView
@@ -251,6 +253,15 @@ def test_controls_are_one_click_away(app, page, tmp_path, monkeypatch):
     press(app, controls.run_buttons["elsewhere"])
     assert "10 patients of another project" in controls.finding.message.text()
     assert controls.card.view.figure.panels[0].y.names == ("This project", "Other project")
+
+
+def test_a_stopped_control_is_resumed_and_not_started_again(app, page):
+    progress = Progress(on_event=lambda kind, _: kind == "epoch" and progress.stop())
+    assert run_control(app.session.project, page.loaded.run, "shuffled", progress=progress).status == "stopped"
+    controls = turn_to(app, page, page.controls)
+    assert controls.run_buttons["shuffled"].text() == "Resume"
+    press(app, controls.run_buttons["shuffled"])
+    assert (controls.run_buttons["shuffled"].text(), page.run_list.count()) == ("Again", 4)
 
 
 def test_a_control_runs_where_training_does(app, page, monkeypatch):

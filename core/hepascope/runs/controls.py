@@ -5,7 +5,7 @@ from pathlib import Path
 from hepascope.jobs.progress import Progress
 from hepascope.project.project import Project
 from hepascope.runs.protocol import Protocol
-from hepascope.runs.record import Run, RunError
+from hepascope.runs.record import Run, RunError, list_runs
 
 CONTROLS = {
     "shuffled": ("Shuffled labels", "Train on labels dealt out at random. No signal should be left."),
@@ -45,6 +45,16 @@ def run_control(
         control.record.notes += (note,)
         control.save()
     return control
+
+
+def unfinished_controls(run: Run) -> dict[str, int]:
+    """By kind, the number of this run's latest control, where that was stopped or interrupted."""
+    latest: dict[str, Run] = {}
+    for other in list_runs(run.project):
+        if other.record.control_of == (run.record.control_of or run.id):
+            kind = other.protocol.control.kind
+            latest.setdefault("sites" if kind == "none" else kind, other)
+    return {kind: other.id for kind, other in latest.items() if other.status in ("stopped", "interrupted")}
 
 
 def other_cohort(run: Run, control: Run) -> str:

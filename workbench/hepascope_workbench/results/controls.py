@@ -27,6 +27,7 @@ class ControlsTab(Tab):
         self.show_buttons: dict[str, QPushButton] = {}
         self._titles: dict[str, str] = {}
         self._running: set[tuple[int, str]] = set()
+        self._unfinished: dict[str, int] = {}
         self._kind = ""
         self._list = column(gap=18)
         self.finding = Banner()
@@ -37,20 +38,23 @@ class ControlsTab(Tab):
     def refresh(self) -> None:
         run = self.results.run
 
-        def work() -> tuple[dict[str, tuple[str, str]], dict[str, Finding]]:
+        def work() -> tuple[dict[str, tuple[str, str]], dict[str, Finding], dict[str, int]]:
             from hepascope.figures.results.controls import findings_of
             from hepascope.figures.results.elsewhere import ALL_CONTROLS
+            from hepascope.runs.controls import unfinished_controls
 
-            return ALL_CONTROLS, findings_of(run)
+            return ALL_CONTROLS, findings_of(run), unfinished_controls(run)
 
         self.load(work, lambda found: self._show(*found))
 
-    def _show(self, controls: dict[str, tuple[str, str]], findings: dict[str, Finding]) -> None:
+    def _show(
+        self, controls: dict[str, tuple[str, str]], findings: dict[str, Finding], unfinished: dict[str, int]
+    ) -> None:
         if not self.run_buttons:
             for kind, (title, description) in controls.items():
                 self._add(kind, title, description)
             self._list.addStretch(1)
-        self.findings = findings
+        self.findings, self._unfinished = findings, unfinished
         self.show_finding(self._kind if self._kind in findings else next(iter(findings), ""))
 
     def _add(self, kind: str, title: str, description: str) -> None:
@@ -74,7 +78,8 @@ class ControlsTab(Tab):
             saver.setEnabled(finding is not None)
         for each, start in self.run_buttons.items():
             running = (run.id, each) in self._running
-            start.setText("Running…" if running else "Again" if each in self.findings else "Run")
+            action = "Resume" if each in self._unfinished else "Again" if each in self.findings else "Run"
+            start.setText("Running…" if running else action)
             start.setEnabled(not (running or run.record.external or self.session.project.read_only))
             self.show_buttons[each].setVisible(each in self.findings)
             self.show_buttons[each].setChecked(each == kind)
@@ -82,15 +87,19 @@ class ControlsTab(Tab):
     def start(self, kind: str) -> None:
         run, project = self.results.run, self.session.project
         (scheduler, tls_folder), other = self.session.cluster, None
+        unfinished = self._unfinished.get(kind)
         if kind == "elsewhere" and not (other := ask.folder(self, "Choose the Other Project’s Folder")):
             return
 
         def work(progress: Progress) -> None:
             from hepascope.figures.results.elsewhere import score_elsewhere
             from hepascope.runs.controls import run_control
+            from hepascope.runs.running import resume_run
 
             if other:
                 score_elsewhere(run, other, progress)
+            elif unfinished:
+                resume_run(project, unfinished, scheduler, progress, tls_folder=tls_folder)
             else:
                 run_control(project, run, kind, scheduler, progress, tls_folder=tls_folder)
 
