@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from hepascope.cohort.classes import category_key, spellings
 from hepascope.cohort.duplicates import search_project
 from hepascope.cohort.fingerprints import fingerprint
 from hepascope.cohort.flags import Cohort
-from hepascope.cohort.label_values import category_key, parse_value, spellings
+from hepascope.cohort.label_values import parse_value
 from hepascope.cohort.patients import id_key, storable_id
 from hepascope.cohort.sources import open_source
 from hepascope.formats.sheets_values import Ambiguous, tidy

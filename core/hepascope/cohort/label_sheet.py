@@ -9,16 +9,8 @@ from itertools import chain, count
 from pathlib import Path
 
 from hepascope.cohort import meanings
-from hepascope.cohort.label_values import (
-    category_key,
-    define_label,
-    leaves_positive_open,
-    missing_codes,
-    parse_value,
-    spellings,
-    sure_without_unit,
-    with_positive,
-)
+from hepascope.cohort.classes import category_key, leaves_positive_open, spellings, with_positive
+from hepascope.cohort.label_values import define_label, missing_codes, parse_value, sure_without_unit
 from hepascope.cohort.meanings import MEANINGS, Column, Reading
 from hepascope.cohort.patients import storable_id
 from hepascope.cohort.questions import KEYS, Answers, ImportRefused, Question

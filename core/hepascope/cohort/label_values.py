@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
+from hepascope.cohort.classes import YES_NO, category_key, graver_last, spellings
 from hepascope.cohort.meanings import (
     FASTEST_TYPICAL_M_S,
     Column,
@@ -33,33 +34,6 @@ _DEFINITIONS: dict[str, dict[str, object]] = {
     "nash-crn": {"kind": "stage", "scale": "NASH CRN", "classes": tuple("01234")},
 }
 _PARTICULAR = re.compile(r"spleen|splenic|ssm|kidney|renal|lesion|left|min|max|\d+$|\d_kpa$")
-_YES_NO = {
-    **dict.fromkeys(("no", "n", "false", "negative", "neg", "absent", "0"), 0),
-    **dict.fromkeys(("yes", "y", "true", "positive", "pos", "present", "1"), 1),
-}
-_NEGATIVE = (
-    "normal",
-    "healthy",
-    "control",
-    "benign",
-    "no",
-    "negative",
-    "low",
-    "mild",
-    "absent",
-    "early",
-    "lean",
-    "unremarkable",
-    "smooth",
-    "minimal",
-    "compensated",
-)
-_SURELY_NEGATIVE = re.compile(rf"({'|'.join(_NEGATIVE)}|none?|not)s?\b")
-_POSITIVE = re.compile(r"cirrho|malignant|abnormal|severe|advanced|significant|high|decompensated|^[>≥]")
-_NO_OUTCOME = re.compile(
-    r"(^|_)(sex|gender|site|cent(re|er)|hospital|scanner|vendor|probe|device|origin|split|operator|lobe|side)(_|$)"
-)
-_SLIGHT = re.compile(r"(low|mild|early|minimal|compensated)\b")
 # What statistics programs have users type for a value that is missing.
 _MISSING_CODE = re.compile(r"-1|-9+|99+|88[89]+")
 _NEVER_ZERO = re.compile(r"\b(bmi|weight|height|waist|platelets?|plt|albumin|creatinine|inr|alt|ast|cap)\b")
@@ -94,35 +68,11 @@ def define_label(column: Column, meaning: str, other_texts: Iterable[str] = ()) 
             return Label(**facts, kind="binary", classes=("0", "1"))  # type: ignore[arg-type]
         return Label(**facts, kind="number", unit=unit)  # type: ignore[arg-type]
     classes = tuple(spellings(texts).values())
-    if all(category_key(text) in _YES_NO for text in classes):
+    if all(category_key(text) in YES_NO for text in classes):
         return Label(**facts, kind="binary", classes=("no", "yes"))  # type: ignore[arg-type]
     if len(classes) == 2:
-        ordered = sorted(classes, key=lambda text: (_gravity(fold(text)), fold(text)))
-        return Label(**facts, kind="binary", classes=tuple(ordered))  # type: ignore[arg-type]
+        return Label(**facts, kind="binary", classes=graver_last(classes))  # type: ignore[arg-type]
     return Label(**facts, kind="category")  # type: ignore[arg-type]
-
-
-def _gravity(text: str) -> int:
-    if _SURELY_NEGATIVE.match(text) and not _SLIGHT.match(text):
-        return -1
-    if _SLIGHT.match(text) or re.match(r"non|no(?=fibro|cirrho|steato|disease)|pre(?!sen)|[<≤]", text):
-        return 0
-    return 2 if _POSITIVE.search(text) else 1
-
-
-def leaves_positive_open(label: Label) -> bool:
-    """Whether two classes stand in the alphabet's order only, and are not such as sex or site, where none is graver."""
-    if label.kind != "binary" or all(name in _YES_NO for name in label.classes) or _NO_OUTCOME.search(label.name):
-        return False
-    return len({_gravity(fold(name)) for name in label.classes}) == 1
-
-
-def with_positive(label: Label, name: str) -> Label:
-    keys = list(map(category_key, label.classes))
-    if label.kind != "binary" or category_key(name) not in keys:
-        has = f"its classes are {' and '.join(label.classes)}" if label.kind == "binary" else "it has not two classes"
-        raise LabelError(f"“{name}” cannot be the positive class of {label.column}: {has}.")
-    return label if category_key(name) == keys[1] else label.model_copy(update={"classes": label.classes[::-1]})
 
 
 def liver_stiffnesses(labels: Iterable[Label]) -> list[Label]:
@@ -151,30 +101,6 @@ def missing_codes(column: Column, values: Iterable[Value | None]) -> set[float]:
     return {code for code in codes if code > 2 * max(rest) > 0 or code <= 0 <= min(rest) or code < 5 * min(rest) < 0}
 
 
-def classes_agree(first: Label, second: Label) -> bool:
-    """Whether two labels of two classes have the same words, or else words that say which class is the positive."""
-
-    def speaks(label: Label) -> bool:
-        negative, positive = (_YES_NO.get(text) == 0 or _SURELY_NEGATIVE.match(fold(text)) for text in label.classes)
-        return bool(negative) and not positive
-
-    same_words = list(map(category_key, first.classes)) == list(map(category_key, second.classes))
-    return same_words or (speaks(first) and speaks(second))
-
-
-def category_key(text: str) -> str:
-    key = fold(text).rstrip(".")
-    return {"male": "m", "female": "f"}.get(key, key)
-
-
-def spellings(texts: Iterable[str]) -> dict[str, str]:
-    """For each category, the way that it is most often written."""
-    usual: dict[str, str] = {}
-    for text, _ in Counter(texts).most_common():
-        usual.setdefault(category_key(text), text.rstrip(".") or text)
-    return usual
-
-
 def parse_value(label: Label, text: str, decimal: DecimalMark | None = None, unit: str = "") -> Value | None:
     """A label's value from text, with `unit` for a number that states none. Raises `LabelError` or `Ambiguous`."""
     if is_missing(text):
@@ -193,8 +119,8 @@ def parse_value(label: Label, text: str, decimal: DecimalMark | None = None, uni
         number, letter = stage
         if not letter or number == 4 or (number == 1 and label.scale == "NASH CRN"):
             return float(number)
-    if label.kind == "binary" and all(name in _YES_NO for name in label.classes) and key in _YES_NO:
-        return float(_YES_NO[key] == _YES_NO[label.classes[1]])
+    if label.kind == "binary" and all(name in YES_NO for name in label.classes) and key in YES_NO:
+        return float(YES_NO[key] == YES_NO[label.classes[1]])
     quantity = parse_quantity(text, "comma" if "," in text else "point")
     if quantity and not quantity.unit and f"{quantity.value:g}" in label.classes:
         return float(label.classes.index(f"{quantity.value:g}"))

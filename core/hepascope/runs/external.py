@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+from hepascope.cohort.classes import category_key, classes_agree
 from hepascope.cohort.duplicates import scans_like
-from hepascope.cohort.label_values import category_key, classes_agree, liver_stiffnesses
+from hepascope.cohort.label_values import liver_stiffnesses
 from hepascope.formats.scan import KIND_NAMES
 from hepascope.jobs.opening import open_executor
 from hepascope.jobs.progress import Progress
