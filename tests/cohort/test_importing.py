@@ -147,6 +147,22 @@ def test_a_picture_that_is_exported_again_keeps_what_the_user_did(study, with_sh
     assert [project.labels.values(name)[heir] for name in ("stage", "swv")] == [4, 1.2]
 
 
+def test_a_picture_that_is_exported_again_under_another_patient_leaves_its_labels(study):
+    for name, patient in (("a", "A"), ("b", "B")):
+        study.dicom(name, patient)
+    study.load(text := "patient,stage | A,F1 | B,F3")
+    old = study.id_of("a")
+    study.dicom("a", "B")
+    study.load()
+    study.relabel(text)
+    in_use = [record.id for record in study.project.scans.all() if not record.excluded]
+    assert old not in in_use
+    study.dicom("a", "C")
+    study.load()
+    stages, sources = study.project.labels.values("stage"), study.project.scans.sources()
+    assert [(sources[i].patient, stages.get(i)) for i in sorted(sources)] == [("A", 1), ("B", 3), ("B", 3), ("C", None)]
+
+
 def test_one_probe_is_not_given_to_files_of_several_formats(study):
     study.put("a.npy", make.npy(make.echoes()))
     study.put("b.mat", make.mat(rf=make.echoes(seed=1)))

@@ -215,6 +215,7 @@ def test_a_value_among_its_like_is_no_code(three, name, cells):
         ("non-HCC", "HCC"),
         ("≤5%", ">5%"),
         ("none", "mild"),
+        ("low risk", "not low risk"),
         ("nofibrosis", "fibrosis"),
         ("pre-cirrhotic", "F4"),
     ],
@@ -222,6 +223,11 @@ def test_a_value_among_its_like_is_no_code(three, name, cells):
 def test_the_graver_of_two_classes_is_the_positive(three, classes):
     three.load(sheet("class", *classes[::-1]))
     assert three.project.labels.get("class").classes == classes
+
+
+def test_nonalcoholic_is_no_denial(three):
+    [question] = three.load(sheet("class", "nonalcoholic steatohepatitis", "steatosis")).questions
+    assert question.topic == "positive"
 
 
 def test_the_positive_class_is_asked_about_and_the_answer_lasts(three):

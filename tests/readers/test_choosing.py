@@ -7,6 +7,8 @@ import pytest
 from hepascope.cohort.importing import import_folder
 from hepascope.cohort.roi_pixels import roi_pixels
 from hepascope.cohort.velocities import exam_quality
+from hepascope.project.labels import Label
+from hepascope.readers.changes import changes_to
 from hepascope.readers.creating import create_study, reject_scans
 from hepascope.readers.design import Design, StudyError
 from hepascope.readers.issuing import write_packages
@@ -138,6 +140,16 @@ def test_a_draft_with_changed_cases_is_not_issued_and_a_frozen_study_names_them(
     study = create_study(cohort, draft.design, draft.readers, replacing_study=draft)
     assert write_packages(study, tmp_path).caution == ""
     assert re.search(change(study), write_packages(study.reloaded(), tmp_path).caution)
+
+
+def test_a_third_class_changes_no_case_of_another_patient(cohort, make):
+    records = cohort.scans.all()
+    cohort.labels.define(Label(name="fat", kind="binary", classes=("lean", "fatty")))
+    cohort.labels.set_values("fat", "scan", {record.id: float(record.patient_id % 2) for record in records})
+    study = make(target="fat", cases=4)
+    cohort.labels.define(Label(name="fat", kind="category"))
+    cohort.labels.set_values("fat", "scan", {record.id: ("lean", "fatty")[record.patient_id % 2] for record in records})
+    assert changes_to(study) == ""
 
 
 def test_a_whole_scan_under_a_colour_map_is_not_shown(project, shared):

@@ -71,6 +71,16 @@ def test_the_columns_tab_swaps_two_classes(app, study):
     assert app.session.project.labels.get("class").classes == ("fatty", "lean")
 
 
+def test_no_older_correction_is_undone_after_an_import(app, cohort, study):
+    type_in(app, cohort.scans.table, 0, FIRST_LABEL, "F4")
+    assert app.session.undo_stack.canUndo()
+    app.window.take_drop([study.sheet("file,patient | a,1 | c,2")])
+    app.settle()
+    app.window.workspace.page.go.click()
+    app.settle()
+    assert not app.session.undo_stack.canUndo()
+
+
 def test_drop_check_answer_and_import(app, study):
     study.put("bad.dcm", b"nothing")
     page = app.open(study.root / "project")

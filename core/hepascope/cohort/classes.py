@@ -27,6 +27,10 @@ def graver_last(classes: Iterable[str]) -> tuple[str, ...]:
 
 
 def _gravity(text: str) -> int:
+    if (denied := re.fullmatch(r"no[nt][ -](.+)", text)) and _gravity(denied[1]) <= 0:  # as in "not low risk"
+        return 2
+    if re.match(r"non[ -]?alcohol", text):
+        return 1
     if _SURELY_NEGATIVE.match(text) and not _SLIGHT.match(text):
         return -1
     if _SLIGHT.match(text) or re.match(r"non|no(?=fibro|cirrho|steato|disease)|pre(?!sen)|[<≤]", text):
@@ -53,7 +57,7 @@ def classes_agree(first: Label, second: Label) -> bool:
     """Whether two labels of two classes have the same words, or else words that say which class is the positive."""
 
     def speaks(label: Label) -> bool:
-        negative, positive = (YES_NO.get(text) == 0 or _SURELY_NEGATIVE.match(fold(text)) for text in label.classes)
+        negative, positive = (YES_NO.get(text) == 0 or _gravity(fold(text)) <= 0 for text in label.classes)
         return bool(negative) and not positive
 
     same_words = list(map(category_key, first.classes)) == list(map(category_key, second.classes))

@@ -196,7 +196,7 @@ def _update_known(project: Project, plan: ImportPlan, profile: str | None) -> No
     in_use = [scan_id for scan_id, reason in project.scans.exclusions(plan.superseded).items() if not reason]
     project.scans.set_excluded(in_use, FILE_CHANGED)
     for item, record in pairs:
-        if record.excluded == FILE_CHANGED:
+        if record.excluded == FILE_CHANGED and plan.reading:  # the file holds that scan again
             project.scans.set_excluded([record.id], None)
         if item.reading and profile and profile != record.profile and record.info.calibrated_by != "hand":
             info = ScanInfo.model_validate_json(item.reading.info_json)

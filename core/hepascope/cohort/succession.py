@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from itertools import compress
+from itertools import chain, compress
 
 import numpy as np
 
@@ -18,7 +18,8 @@ def take_over(project: Project, added: Collection[int], replaced: Collection[int
     forebears = _forebears(project, new, replaced) if replaced else {}
     if forebears:
         _pass_on_settings(project, forebears)
-    _pass_on_labels(project, new, forebears)
+    visits = {i: (one.patient, one.exam_date) for i, one in project.scans.sources(chain(*forebears.items())).items()}
+    _pass_on_labels(project, new, {heir: old for heir, old in forebears.items() if visits[heir] == visits[old]})
     excluded = set[int]()
     for copies in (*forebears.items(), *project.scans.copy_sets()):
         heirs, earlier = new.intersection(copies), [scan_id for scan_id in copies if scan_id not in new]
@@ -59,7 +60,7 @@ def _pass_on_settings(project: Project, forebears: Mapping[int, int]) -> None:
 
 
 def _pass_on_labels(project: Project, new: set[int], forebears: Mapping[int, int]) -> None:
-    """A scan takes its forebear's values, and else the corrections of its exam's labels."""
+    """A scan takes the values of a forebear of the same visit, and else the corrections of its exam's labels."""
     store = project.labels
     for label in store.all():
         corrections, givers = store.corrections(label.name), dict[int, int]()

@@ -166,8 +166,7 @@ class ImportPage(Page):
 
         if result.imported and self.with_rois.isChecked():
             self.session.run_job("Placing ROIs", place, self.session.notify)
-        if result.changes:
-            self.session.undo_stack.clear()  # undoing an older correction would now put back a value from another sheet
+        self.session.undo_stack.clear()  # older steps know neither the new scans nor the labels' new values and classes
         self.draft = Draft()
         self.options.reset()
         self.preview.forget_questions()
