@@ -1,6 +1,7 @@
 import pytest
 
 from hepascope.figures.results.controls import findings_of
+from hepascope.report.bundle import export_run
 from hepascope.runs.controls import run_control
 from hepascope.runs.record import load_run
 from hepascope.runs.running import start_run
@@ -14,6 +15,15 @@ def test_shuffled_labels_lose_the_signal_and_other_sites_keep_it(patches, brief)
     assert sites.scans.groupby("fold")["site"].agg(set).tolist() == [{"A"}, {"B"}]
     assert sites.verdict.kind in ("weak", "useful")
     assert load_run(patches).id == run.id == shuffled.record.control_of
+
+
+def test_a_controls_figures_say_what_they_are_and_can_be_exported(patches, brief, tmp_path):
+    run = start_run(patches, brief())
+    export_run(run_control(patches, run, "shuffled"), tmp_path, figures=["scatter"], formats=["svg"])
+    export_run(run, tmp_path, figures=["control-shuffled"], formats=["svg"])
+    for name in ("scatter.txt", "scatter.svg"):
+        assert "Control with shuffled labels" in (tmp_path / "figures" / name).read_text()
+    assert "Real labels" in (tmp_path / "figures/control-shuffled.svg").read_text()
 
 
 def test_a_planted_effect_is_found_only_when_it_is_large_enough(add_patches, brief):

@@ -2,13 +2,15 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from hepascope.figures.data import export_data
 from hepascope.figures.export import render_as
 from hepascope.figures.results.cases import Results, results_of
 from hepascope.figures.results.catalogue import figures_of, tables_of
+from hepascope.figures.results.controls import findings_of
 from hepascope.figures.results.design import split_table
 from hepascope.figures.results.performance import predictions_table
 from hepascope.figures.sizes import DEFAULT_DPI, WIDTH_RANGE_MM, ExportError, check_size, format_of
@@ -46,15 +48,17 @@ def export_run(
     folder, progress = outside_project(run, folder), progress or Progress()
     kinds = list(dict.fromkeys(map(format_of, formats)))
     check_size(WIDTH_RANGE_MM[0] if width_mm is None else width_mm, dpi)
-    entries = {entry.name: entry for entry in figures_of(results)}
+    entries = {entry.name: entry.build for entry in figures_of(results)}
     wanted = list(dict.fromkeys(name.strip().lower().replace("_", "-") for name in figures)) or list(entries)
+    if not entries.keys() >= set(wanted):
+        entries |= {one.figure.name: partial(replace, one.figure) for one in findings_of(run).values()}
     if unknown := [name for name in wanted if name not in entries]:
         raise ExportError(f"Run {run.id} has no figure “{unknown[0]}”. Choose from: {', '.join(entries)}.")
     predictions = export_predictions(run, folder / "predictions.csv")
     drawn = [
         path
         for name in progress.track(wanted, "Drawing the figures", len(wanted))
-        for path in write_figure(entries[name].build(), folder / "figures", kinds, width_mm, dpi)
+        for path in write_figure(entries[name](), folder / "figures", kinds, width_mm, dpi)
     ]
     listed = tables_of(results)
     tables = [entry.build() for entry in progress.track(listed, "Writing the tables", len(listed))]

@@ -1,7 +1,7 @@
 """Every figure and table that a run has, by name. The window, `export` and the report all choose from this list."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from hepascope.figures.results import agreement, classes, design, diagrams, examples, forest, performance
@@ -11,6 +11,8 @@ from hepascope.figures.tables import Table
 from hepascope.figures.training import loss_figure, ranking_figure
 from hepascope.figures.words import capital
 from hepascope.runs.facts import MAIN
+
+_UNREAL = {"shuffled": "shuffled labels", "planted": "a planted effect"}
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,19 @@ def figures_of(results: Results) -> list[Entry[Figure]]:
         (rf and not run.record.external, "windows", "Sliding windows", examples.windows_figure, "RF Figure 2"),
         (rf, "vote", "From lines to a score", examples.vote_figure, "RF Figure 3"),
     ]
-    return [Entry(name, title, partial(build, results), paper) for has, name, title, build, paper in offered if has]
+    return [
+        Entry(name, title, partial(_marked, build, results), paper) for has, name, title, build, paper in offered if has
+    ]
+
+
+def _marked(build: Callable[[Results], Figure], results: Results) -> Figure:
+    """Once exported, a control's figure must not pass for a result."""
+    figure, control = build(results), results.run.protocol.control
+    if control.real_labels:
+        return figure
+    mark, (first, *rest) = f"Control with {_UNREAL[control.kind]}", figure.panels
+    first = replace(first, note=f"{mark}\n{first.note}".strip())
+    return replace(figure, panels=[first, *rest], caption=f"{mark}. {figure.caption}")
 
 
 def tables_of(results: Results) -> list[Entry[Table]]:
