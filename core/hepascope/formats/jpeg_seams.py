@@ -75,4 +75,4 @@ def _round_edges(values: np.ndarray, height: int) -> np.ndarray:
 def _along_seams(values: np.ndarray, across: int) -> np.ndarray:
     """The sum along each seam that there could be."""
     sums = values.cumsum(axis=-1)
-    return np.asarray(sums[..., across:] - sums[..., :-across])
+    return sums[..., across:] - sums[..., :-across]
